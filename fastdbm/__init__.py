@@ -1,0 +1,1 @@
+"""Optimise bit strings with Boltzmann machines."""

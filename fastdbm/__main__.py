@@ -1,0 +1,4 @@
+from fastdbm.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Kernels hold no policy and no global state, and release the GIL."""

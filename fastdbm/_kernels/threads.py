@@ -1,0 +1,73 @@
+"""Shares rows among threads, over kernels that release the GIL.
+
+OpenMP is avoided because libgomp hangs in a forked child; this pool is rebuilt there.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from fastdbm._deadline import check_deadline
+
+# Work is counted in multiply-adds or their like; a core does some 10^10 a second.
+_WORK_WORTH_A_THREAD = 10_000_000
+_WORK_BETWEEN_CHECKS = 200_000_000
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(available_cores(), 4), thread_name_prefix="fastdbm")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def items_between_checks(work_per_item: float) -> int:
+    """How many items one compiled call may take and still answer Ctrl-C promptly."""
+    return max(1, int(_WORK_BETWEEN_CHECKS / max(work_per_item, 1)))
+
+
+def share_rows(
+    kernel: Callable[[int, int], object],
+    n_rows: int,
+    work_per_row: float,
+    threads: int | None,
+    block: int = 1,
+) -> None:
+    """Call `kernel(start, stop)` on spans that cover the rows once, cut at multiples of `block`.
+
+    The cuts depend on the thread count, so a kernel's result must not depend on them.
+    `threads=None` means every core; small jobs stay on the calling thread regardless.
+    """
+    n_blocks = -(-n_rows // block)
+    useful = min(n_blocks, int(n_rows * work_per_row / _WORK_WORTH_A_THREAD))
+    threads = min(threads or available_cores(), useful) if useful > 1 else 1
+    fair_share = max(1, n_blocks // (4 * threads) if threads > 1 else n_blocks)
+    span = block * min(fair_share, items_between_checks(block * work_per_row))
+    starts = iter(range(0, n_rows, span))
+
+    def take_spans() -> None:
+        for start in starts:
+            kernel(start, min(start + span, n_rows))
+            check_deadline()
+
+    if threads == 1:
+        take_spans()
+        return
+    helpers = [_pool().submit(take_spans) for _ in range(threads - 1)]
+    try:
+        take_spans()
+    finally:
+        for _ in starts:  # after an interruption, leave the helpers nothing to take
+            pass
+        wait(helpers)
+    for helper in helpers:
+        helper.result()

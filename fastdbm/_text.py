@@ -1,0 +1,114 @@
+"""Reads a data file line by line, so that every refusal names the file, the line and the cause."""
+
+import gzip
+import lzma
+import math
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self
+
+MAX_LINE_CHARACTERS = 2**26
+MAX_FILE_CHARACTERS = 2**31
+
+_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open}
+
+
+class FormatError(ValueError):
+    """A file is damaged, too large, or not of the format that it was read as."""
+
+
+def plain_suffix(path: Path) -> str:
+    """The lower-case extension beneath any `.gz` or `.xz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
+class TextFile:
+    """An iterator over a file's non-blank lines, each split into words.
+
+    Lines that start with one of `comments` are skipped.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], comments: tuple[str, ...] = ()) -> None:
+        self.path = Path(path)
+        self.line_number = 0
+        opener = _OPENERS.get(self.path.suffix.lower(), open)
+        self._stream = opener(self.path, "rt", encoding="utf-8-sig", errors="replace")
+        self._comments = comments
+        self._characters = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._stream.close()
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return self
+
+    def __next__(self) -> list[str]:
+        while line := self._read_line():
+            words = line.split()
+            if words and not words[0].startswith(self._comments):
+                return words
+        raise StopIteration
+
+    def _read_line(self) -> str:
+        try:
+            line = self._stream.readline(MAX_LINE_CHARACTERS)
+        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+            raise self.error(f"the file cannot be decompressed ({error})") from error
+        self.line_number += bool(line)
+        self._characters += len(line)
+        if "\0" in line:
+            raise self.error("this is binary or UTF-16 data; save the file as UTF-8 text")
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise self.error(f"the line is over the limit of {MAX_LINE_CHARACTERS:,} characters")
+        if self._characters > MAX_FILE_CHARACTERS:
+            raise self.error(f"the file is over the limit of {MAX_FILE_CHARACTERS:,} characters")
+        return line
+
+    def error(self, cause: str) -> FormatError:
+        return FormatError(f"{self.path}, line {max(self.line_number, 1)}: {cause}")
+
+    def unexpected(self, what: str, *words: str) -> FormatError:
+        found = " ".join(words)
+        return self.error(f"expected {what}, found {found[:60]!r}{'...' * (len(found) > 60)}")
+
+    def line(self, what: str, n_words: int | None = None) -> list[str]:
+        """The next line's words, which must be there; `what` describes them in a refusal."""
+        words = next(self, None)
+        if words is None:
+            raise self.error(f"the file ends early: expected {what}")
+        if n_words is not None and len(words) != n_words:
+            raise self.unexpected(what, *words)
+        return words
+
+    def expect_end(self, after: str) -> None:
+        if words := next(self, None):
+            raise self.unexpected(f"the end of the file after {after}", *words)
+
+    def integer(self, word: str, what: str, least: int, most: int) -> int:
+        try:
+            value = int(word)
+        except ValueError:
+            raise self.unexpected(f"{what} as a whole number", word) from None
+        if not least <= value <= most:
+            raise self.error(f"{what} is {value:,}, outside the range {least:,} to {most:,}")
+        return value
+
+    def number(self, word: str, what: str) -> float:
+        try:
+            value = float(word)
+        except ValueError:
+            raise self.unexpected(f"{what} as a number", word) from None
+        if not math.isfinite(value):
+            raise self.unexpected(f"{what} as a finite number", word)
+        return value

@@ -1,0 +1,14 @@
+"""The command line: flags in, text out. Each command has a module of its own."""
+
+import typer
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _describe() -> None:
+    """Optimise bit strings with Boltzmann machines."""
+
+
+def main() -> None:
+    app(prog_name="fastdbm")
