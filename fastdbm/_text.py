@@ -62,7 +62,7 @@ class TextFile:
 
     def _read_line(self) -> str:
         try:
-            line = self._stream.readline(MAX_LINE_CHARACTERS)
+            line: str = self._stream.readline(MAX_LINE_CHARACTERS)
         except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
             raise self.error(f"the file cannot be decompressed ({error})") from error
         self.line_number += bool(line)
