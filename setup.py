@@ -16,8 +16,14 @@ X86_TIERS = {
     "avx2": {"gnu": AVX2, "msvc": ["/arch:AVX2"]},
     "avx512": {"gnu": AVX512, "msvc": ["/arch:AVX512"]},
 }
-# Without contraction, objectives have the same value on every tier.
-COMMON = {"gnu": ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"], "msvc": []}
+COMMON = {
+    "gnu": [
+        *["-O3", "-g0", "-fno-math-errno", "-fno-wrapv", "-fno-strict-aliasing"],
+        "-ffp-contract=off",  # so that objectives have the same value on every tier
+        "-DCYTHON_INLINE=inline __attribute__((always_inline))",  # tiles need constant widths
+    ],
+    "msvc": [],
+}
 
 
 class BuildTiers(build_ext):
@@ -43,6 +49,7 @@ extensions = [
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[SOURCES.as_posix()],
+        depends=[header.as_posix() for header in SOURCES.glob("*.h")],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )

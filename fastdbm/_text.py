@@ -75,8 +75,8 @@ class TextFile:
             raise self.error(f"the file is over the limit of {MAX_FILE_CHARACTERS:,} characters")
         return line
 
-    def error(self, cause: str) -> FormatError:
-        return FormatError(f"{self.path}, line {max(self.line_number, 1)}: {cause}")
+    def error(self, cause: str, line_number: int | None = None) -> FormatError:
+        return FormatError(f"{self.path}, line {line_number or self.line_number or 1}: {cause}")
 
     def unexpected(self, what: str, *words: str) -> FormatError:
         found = " ".join(words)

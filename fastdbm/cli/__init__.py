@@ -2,7 +2,10 @@
 
 import typer
 
+from fastdbm.cli._solve import solve
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(solve)
 
 
 @app.callback()

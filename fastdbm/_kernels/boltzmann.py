@@ -1,0 +1,120 @@
+"""The few operations that every neural model is written against."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fastdbm._deadline import check_deadline
+from fastdbm._kernels import bits, tiers
+from fastdbm._kernels.threads import items_between_checks, share_rows
+from fastdbm._types import Float32s, Packed
+
+if TYPE_CHECKING:
+    from fastdbm._kernels.cpu.portable import Learner
+
+
+class Machine(NamedTuple):
+    """Two layers (an RBM) or three (a DBM), listed from the visible one up."""
+
+    weights: tuple[Float32s, ...]  # each is (lower layer, upper layer)
+    biases: tuple[Float32s, ...]
+    offsets: tuple[Float32s, ...]  # the means on which training centres; 0 for no centering
+    gains: tuple[float, ...]  # a unit is on with probability σ(gain · its input)
+    first_pass_gain: float = 1  # scales a DBM's input from v while the top layer has no state
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(bias) for bias in self.biases)
+
+    @property
+    def n_weights(self) -> int:
+        return sum(weights.size for weights in self.weights)
+
+
+class Rule(NamedTuple):
+    """velocity ← momentum · velocity + rate · (gradient − cost · weights), then a step."""
+
+    weight_rate: float
+    bias_rate: float
+    momentum: float = 0
+    bias_momentum: float = 0
+    weight_cost: float = 0
+    sparsity: float = 0  # each step then shrinks every weight by rate · sparsity, down to 0
+    rate_decay: float = 1  # divides both rates before every update ...
+    least_rate: float = 0  # ... down to this
+    offset_rate: float = 0  # how far the offsets move toward each batch's means
+    sweeps: int = 1
+    mean_field_steps: int = 0
+
+
+def gibbs(
+    machine: Machine, visible: Packed, sweeps: int, seed: int, threads: int | None = None
+) -> tuple[Packed, Packed]:
+    """Run a chain from each string; return the last visible and first-hidden-layer states."""
+    network = tiers.active.Network(machine)
+    block = tiers.active.BLOCK_ROWS
+    visible = visible.copy()
+    hidden = bits.zeros(len(visible), machine.sizes[1])
+    start = partial(network.start_chains, visible, hidden, seed)
+    share_rows(start, len(visible), machine.n_weights / 4, threads, block)
+    sweep_work = _sweep_work(machine)
+    at_once = items_between_checks(sweep_work * min(block, len(visible)))
+    for first in range(1, sweeps + 1, at_once):
+        last = min(first + at_once - 1, sweeps)
+        sweep = partial(network.sweep, visible, hidden, seed, first, last)
+        share_rows(sweep, len(visible), sweep_work * (last - first + 1), threads, block)
+    return visible, hidden
+
+
+def mean_field(
+    machine: Machine, visible: Packed, max_steps: int, threads: int | None = None
+) -> tuple[Float32s, ...]:
+    """Each hidden layer's probabilities, given the visible one."""
+    network = tiers.active.Network(machine)
+    layers = tuple(np.empty((len(visible), size), np.float32) for size in machine.sizes[1:])
+    infer = partial(network.mean_field, visible, max_steps, layers[0], layers[-1])
+    work = machine.n_weights * (max_steps + 1) / 4
+    share_rows(infer, len(visible), work, threads, tiers.active.BLOCK_ROWS)
+    return layers
+
+
+class Trainer:
+    """Holds a machine and its velocities for a whole fit."""
+
+    def __init__(self, learner: "Learner", start: Machine, batch_size: int) -> None:
+        self._learner = learner
+        self._start = start
+        self._batch_size = batch_size
+        self._sweep_work = _sweep_work(start) * batch_size
+
+    def epoch(self, data: Packed, rule: Rule) -> float:
+        """Update on each whole batch of `data` in turn; return the mean error a visible unit."""
+        n_batches = len(data) // self._batch_size
+        at_once = items_between_checks(self._sweep_work * (2 + rule.sweeps + rule.mean_field_steps))
+        fields = rule._asdict()
+        error = 0.0
+        for first in range(0, n_batches, at_once):
+            check_deadline()
+            error += self._learner.train(data, fields, first, min(first + at_once, n_batches))
+        return error / n_batches
+
+    def machine(self) -> Machine:
+        weights, biases, offsets = self._learner.parameters()
+        return self._start._replace(weights=weights, biases=biases, offsets=offsets)
+
+
+def contrastive_trainer(
+    machine: Machine, batch_size: int, seed: int, particles: Packed | None = None
+) -> Trainer:
+    """Follows the likelihood's gradient, with mean field for the data and chains for the model.
+
+    Without `particles` the chains start at each batch (CD-k), and the error is the share of bits
+    that they change. With them the chains persist, and it is the squared error of reconstruction.
+    """
+    learner = tiers.active.ContrastiveLearner(machine, batch_size, seed, particles)
+    return Trainer(learner, machine, batch_size)
+
+
+def _sweep_work(machine: Machine) -> float:
+    return machine.n_weights / 4 + 4 * sum(machine.sizes) + 200

@@ -1,0 +1,1 @@
+from fastdbm._kernels.cpu.portable import *  # noqa: F403

@@ -1,0 +1,198 @@
+# The built-in objectives. Each works on a slab of 64 strings, held as one byte a bit with the
+# strings side by side, so that its innermost loops are plain vector code. A string's terms are
+# added in one order wherever it falls, so its value never depends on its batch.
+
+cdef enum:
+    SLAB = 64
+
+SLAB_ROWS = SLAB
+
+
+cdef void fill_slab(
+    const uint64_t *strings, Py_ssize_t n_words, Py_ssize_t n_rows, Py_ssize_t n_bits,
+    uint8_t *slab,
+) noexcept nogil:
+    cdef uint64_t words[SLAB]
+    cdef uint8_t bytes[SLAB]
+    cdef Py_ssize_t byte, bit, r
+    memset(words, 0, sizeof(words))
+    for byte in range((n_bits + 7) >> 3):
+        if byte & 7 == 0:
+            for r in range(n_rows):
+                words[r] = strings[r * n_words + (byte >> 3)]
+        for r in range(SLAB):
+            bytes[r] = <uint8_t> words[r]
+            words[r] >>= 8
+        for bit in range(8):
+            for r in range(SLAB):
+                slab[(8 * byte + bit) * SLAB + r] = (bytes[r] >> bit) & 1
+
+
+cdef class Fitness:
+    """Subclasses supply `add_terms`, and trust their arrays' indices to be in range."""
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        pass
+
+    def evaluate(
+        self, const uint64_t[:, ::1] strings, Py_ssize_t n_bits, double[::1] out,
+        Py_ssize_t start, Py_ssize_t stop,
+    ):
+        cdef Arena scratch = Arena()
+        cdef uint8_t *slab = scratch.allocate((n_bits + 7) * SLAB)
+        cdef double values[SLAB]
+        cdef Py_ssize_t first, n_rows
+        with nogil:
+            for first from start <= first < stop by SLAB:
+                n_rows = min(<Py_ssize_t> SLAB, stop - first)
+                fill_slab(&strings[first, 0], strings.shape[1], n_rows, n_bits, slab)
+                memset(values, 0, sizeof(values))
+                self.add_terms(slab, values)
+                memcpy(&out[first], values, 8 * n_rows)
+
+
+@cython.final
+cdef class Traps(Fitness):
+    """A block of k bits with u ones scores k if u = k, else k - 1 - u. With k = 1 it is OneMax."""
+
+    cdef const int32_t[:, ::1] blocks
+
+    def __init__(self, blocks):
+        self.blocks = blocks
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        cdef int32_t ones[SLAB]
+        cdef int32_t total[SLAB]
+        cdef int32_t k = self.blocks.shape[1]
+        cdef const uint8_t *bits
+        cdef Py_ssize_t block, i, r
+        memset(total, 0, sizeof(total))
+        for block in range(self.blocks.shape[0]):
+            for r in range(SLAB):
+                ones[r] = 0
+            for i in range(k):
+                bits = slab + self.blocks[block, i] * SLAB
+                for r in range(SLAB):
+                    ones[r] += bits[r]
+            for r in range(SLAB):
+                total[r] += k if ones[r] == k else k - 1 - ones[r]
+        for r in range(SLAB):
+            values[r] = total[r]
+
+
+@cython.final
+cdef class Hierarchy(Fitness):
+    """HIFF. Each level overwrites the slab with its blocks' symbols: 0, 1, or 2 for mixed."""
+
+    cdef Py_ssize_t n_bits
+
+    def __init__(self, n_bits):
+        self.n_bits = n_bits
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        cdef int32_t uniform_blocks[SLAB]
+        cdef uint8_t symbols[SLAB]
+        cdef const uint8_t *pair
+        cdef Py_ssize_t width = 2, block, r
+        for r in range(SLAB):
+            values[r] = self.n_bits
+        while width <= self.n_bits:
+            memset(uniform_blocks, 0, sizeof(uniform_blocks))
+            for block in range(self.n_bits // width):
+                pair = slab + 2 * block * SLAB
+                for r in range(SLAB):
+                    symbols[r] = pair[r] if pair[r] == pair[SLAB + r] else 2
+                    uniform_blocks[r] += symbols[r] != 2
+                memcpy(slab + block * SLAB, symbols, SLAB)
+            for r in range(SLAB):
+                values[r] += <double> width * uniform_blocks[r]
+            width *= 2
+
+
+@cython.final
+cdef class Tables(Fitness):
+    """A sum of table entries. A table's first variable is its index's most significant bit."""
+
+    cdef const int32_t[:, ::1] variables
+    cdef const double[:, ::1] tables
+
+    def __init__(self, variables, tables):
+        self.variables = variables
+        self.tables = tables
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        cdef uint32_t index[SLAB]
+        cdef const uint8_t *bits
+        cdef const double *table
+        cdef Py_ssize_t term, i, r
+        for term in range(self.variables.shape[0]):
+            for r in range(SLAB):
+                index[r] = 0
+            for i in range(self.variables.shape[1]):
+                bits = slab + self.variables[term, i] * SLAB
+                for r in range(SLAB):
+                    index[r] = 2 * index[r] + bits[r]
+            table = &self.tables[term, 0]
+            for r in range(SLAB):
+                values[r] += table[index[r]]
+
+
+cdef inline void add_where(const uint8_t *holds, double weight, double *values) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(SLAB):
+        values[r] += weight * <int32_t> holds[r]
+
+
+@cython.final
+cdef class Pairs(Fitness):
+    """The sum of the weights of the pairs whose bits differ (`cut`), or else are both 1."""
+
+    cdef const int32_t[:, ::1] pairs
+    cdef const double[::1] weights
+    cdef bint cut
+
+    def __init__(self, pairs, weights, cut):
+        self.pairs = pairs
+        self.weights = weights
+        self.cut = cut
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        cdef uint8_t holds[SLAB]
+        cdef const uint8_t *a
+        cdef const uint8_t *b
+        cdef uint8_t ones = 1 if self.cut else 2
+        cdef Py_ssize_t term, r
+        for term in range(self.pairs.shape[0]):
+            a = slab + self.pairs[term, 0] * SLAB
+            b = slab + self.pairs[term, 1] * SLAB
+            for r in range(SLAB):
+                holds[r] = <uint8_t> (a[r] + b[r]) == ones
+            add_where(holds, self.weights[term], values)
+
+
+@cython.final
+cdef class Clauses(Fitness):
+    """The weight of the falsified clauses. Literals are signed and count from 1, as in DIMACS."""
+
+    cdef const int32_t[::1] literals
+    cdef const int64_t[::1] bounds
+    cdef const double[::1] weights
+
+    def __init__(self, literals, bounds, weights):
+        self.literals = literals
+        self.bounds = bounds
+        self.weights = weights
+
+    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
+        cdef uint8_t falsified[SLAB]
+        cdef const uint8_t *bits
+        cdef uint8_t positive
+        cdef Py_ssize_t clause, i, r
+        for clause in range(self.weights.shape[0]):
+            memset(falsified, 1, SLAB)
+            for i in range(self.bounds[clause], self.bounds[clause + 1]):
+                positive = self.literals[i] > 0
+                bits = slab + (max(self.literals[i], -self.literals[i]) - 1) * SLAB
+                for r in range(SLAB):
+                    falsified[r] &= bits[r] ^ positive
+            add_where(falsified, self.weights[clause], values)

@@ -1,0 +1,125 @@
+# Padded matrices of floats and of bits, and the arena that owns their memory.
+
+cdef enum:
+    PADDING = 16  # every tier's LANES divides it
+    CACHE_LINE = 64
+
+
+ctypedef struct Matrix:  # rows and columns are allocated up to a multiple of PADDING
+    float *data
+    Py_ssize_t stride  # 0 repeats one row, which is how a bias enters a product
+    Py_ssize_t columns
+
+
+ctypedef struct Bits:  # unit j of a row is bit j % 8 of byte j // 8; rows are whole words
+    uint8_t *data
+    Py_ssize_t stride
+    Py_ssize_t columns
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t size) noexcept nogil:
+    return (size + PADDING - 1) // PADDING * PADDING
+
+
+cdef inline float *row_of(Matrix matrix, Py_ssize_t row) noexcept nogil:
+    return matrix.data + row * matrix.stride
+
+
+cdef inline Matrix columns_of(Matrix matrix, Py_ssize_t first, Py_ssize_t most) noexcept nogil:
+    return Matrix(matrix.data + first, matrix.stride, min(most, matrix.columns - first))
+
+
+cdef inline Bits view_bits(
+    const uint64_t[:, ::1] packed, Py_ssize_t first_row, Py_ssize_t columns
+) noexcept nogil:
+    return Bits(<uint8_t *> &packed[first_row, 0], 8 * packed.shape[1], columns)
+
+
+cdef inline vec load_bits(Bits bits, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef unsigned mask = 0
+    memcpy(&mask, bits.data + row * bits.stride + (column >> 3), LANES // 8)
+    return vec_from_bits(mask)
+
+
+cdef inline void store_bits(
+    Bits bits, Py_ssize_t row, Py_ssize_t column, unsigned mask
+) noexcept nogil:
+    memcpy(bits.data + row * bits.stride + (column >> 3), &mask, LANES // 8)
+
+
+cdef void transpose(Matrix source, Matrix target) noexcept nogil:
+    cdef Py_ssize_t i, j, k
+    for i from 0 <= i < target.columns by PADDING:
+        for j in range(0, source.columns, 4):
+            for k in range(0, PADDING, 4):
+                transpose4(
+                    row_of(source, i + k) + j, source.stride, row_of(target, j) + i + k,
+                    target.stride,
+                )
+
+
+cdef void transpose_bits(Bits source, Py_ssize_t n_rows, Bits target) noexcept nogil:
+    """Transposes 8 × 8 blocks, each held in one word. Bits past `n_rows` come out as 0."""
+    cdef Py_ssize_t row, byte, i
+    cdef uint64_t block, swap
+    memset(target.data, 0, target.stride * source.columns)
+    for row in range(0, n_rows, 8):
+        for byte in range((source.columns + 7) >> 3):
+            block = 0
+            for i in range(min(8, n_rows - row)):
+                block |= <uint64_t> source.data[(row + i) * source.stride + byte] << (8 * i)
+            swap = (block ^ (block >> 7)) & 0x00AA00AA00AA00AAULL
+            block ^= swap ^ (swap << 7)
+            swap = (block ^ (block >> 14)) & 0x0000CCCC0000CCCCULL
+            block ^= swap ^ (swap << 14)
+            swap = (block ^ (block >> 28)) & 0x00000000F0F0F0F0ULL
+            block ^= swap ^ (swap << 28)
+            for i in range(8):
+                target.data[(8 * byte + i) * target.stride + (row >> 3)] = (block >> (8 * i)) & 255
+
+
+@cython.final
+cdef class Arena:
+    """Hands out zeroed, aligned matrices that live as long as it does."""
+
+    cdef list blocks
+
+    def __cinit__(self):
+        self.blocks = []
+
+    cdef uint8_t *allocate(self, Py_ssize_t size) except NULL:
+        cdef uint8_t[::1] block = np.zeros(size + CACHE_LINE, np.uint8)
+        self.blocks.append(block)
+        return &block[0] + (-<size_t> &block[0]) % CACHE_LINE
+
+    cdef Matrix matrix(self, Py_ssize_t rows, Py_ssize_t columns) except *:
+        cdef Py_ssize_t stride = padded(columns)
+        if stride % 256 == 0:
+            stride += PADDING  # or a column would fall into a few cache sets
+        return Matrix(<float *> self.allocate(4 * padded(rows) * stride), stride, columns)
+
+    cdef Matrix vector(self, Py_ssize_t columns) except *:
+        return Matrix(<float *> self.allocate(4 * padded(columns)), 0, columns)
+
+    cdef Bits bits(self, Py_ssize_t rows, Py_ssize_t columns) except *:
+        cdef Py_ssize_t stride = (columns + 63) // 64 * 8
+        return Bits(self.allocate(padded(rows) * stride), stride, columns)
+
+
+cdef void copy_in(const float[:, ::1] source, Matrix target) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(source.shape[0]):
+        memcpy(row_of(target, row), &source[row, 0], 4 * source.shape[1])
+
+
+cdef void copy_out(Matrix source, Py_ssize_t n_rows, float *target) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(n_rows):
+        memcpy(target + row * source.columns, row_of(source, row), 4 * source.columns)
+
+
+cdef object to_array(Matrix source, Py_ssize_t n_rows):
+    array = np.empty((n_rows, source.columns), np.float32)
+    cdef float[:, ::1] view = array
+    copy_out(source, n_rows, &view[0, 0])
+    return array

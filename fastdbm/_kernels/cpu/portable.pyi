@@ -1,0 +1,64 @@
+from fastdbm._kernels.boltzmann import Machine
+from fastdbm._types import Bytes, Float32s, Floats, Int32s, Ints, Packed
+
+BLOCK_ROWS: int
+SLAB_ROWS: int
+
+_Arrays = tuple[Float32s, ...]
+
+class Network:
+    def __init__(self, machine: Machine) -> None: ...
+    def parameters(self) -> tuple[_Arrays, _Arrays, _Arrays]: ...
+    def start_chains(
+        self, visible: Packed, hidden: Packed, seed: int, start: int, stop: int
+    ) -> None: ...
+    def sweep(
+        self,
+        visible: Packed,
+        hidden: Packed,
+        seed: int,
+        first_sweep: int,
+        last_sweep: int,
+        start: int,
+        stop: int,
+    ) -> None: ...
+    def mean_field(
+        self,
+        visible: Packed,
+        max_steps: int,
+        hidden: Float32s,
+        top: Float32s,
+        start: int,
+        stop: int,
+    ) -> None: ...
+
+class Learner(Network):
+    def train(self, data: Packed, rule: dict[str, float], first: int, stop: int) -> float: ...
+
+class ContrastiveLearner(Learner):
+    def __init__(
+        self, machine: Machine, batch_size: int, seed: int, particles: Packed | None = None
+    ) -> None: ...
+
+def pack_integers(strings: Ints, packed: Packed) -> bool: ...
+def pack_bytes(strings: Bytes, packed: Packed) -> bool: ...
+
+class Fitness:
+    def evaluate(
+        self, strings: Packed, n_bits: int, out: Floats, start: int, stop: int
+    ) -> None: ...
+
+class Traps(Fitness):
+    def __init__(self, blocks: Int32s) -> None: ...
+
+class Hierarchy(Fitness):
+    def __init__(self, n_bits: int) -> None: ...
+
+class Tables(Fitness):
+    def __init__(self, variables: Int32s, tables: Floats) -> None: ...
+
+class Pairs(Fitness):
+    def __init__(self, pairs: Int32s, weights: Floats, cut: bool) -> None: ...
+
+class Clauses(Fitness):
+    def __init__(self, literals: Int32s, bounds: Ints, weights: Floats) -> None: ...

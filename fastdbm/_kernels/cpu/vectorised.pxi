@@ -1,0 +1,19 @@
+# The body of every SIMD tier. Nothing here checks shapes: the Python layer above does.
+# Loops whose step is a named constant use `for ... from`: `range` needs a literal to become C.
+
+cimport cython
+from libc.math cimport pow
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+include "simd.pxi"
+include "matrix.pxi"
+include "products.pxi"
+include "units.pxi"
+include "network.pxi"
+include "updates.pxi"
+include "contrastive.pxi"
+include "packing.pxi"
+include "fitness.pxi"

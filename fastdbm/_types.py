@@ -1,0 +1,16 @@
+"""Names for the arrays that pass between the layers."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+Float32s = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Int32s = NDArray[np.int32]
+Packed = NDArray[np.uint64]  # a string a row, 64 bits a word; the unused bits are 0
+
+Sense = Literal["max", "min"]

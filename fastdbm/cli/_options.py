@@ -1,0 +1,22 @@
+"""Flags that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from fastdbm.problems._formats import FORMATS
+
+
+class SenseChoice(StrEnum):
+    max = "max"
+    min = "min"
+
+
+Format = Annotated[str | None, Option(help=f"The file's format: {', '.join(FORMATS)}.")]
+Instance = Annotated[int | None, Option(help="Which problem of a file with several, from 1.")]
+Progress = Annotated[
+    bool | None,
+    Option("--progress/--no-progress", help="Show a bar. By default only on a terminal."),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

@@ -1,0 +1,116 @@
+"""The deep Boltzmann machine, trained as Probst and Rothlauf trained it."""
+
+import math
+from dataclasses import dataclass
+
+from fastdbm._checks import whole_number
+from fastdbm._kernels import bits
+from fastdbm._kernels.boltzmann import Machine, Rule, contrastive_trainer, gibbs
+from fastdbm._types import Packed
+from fastdbm.models._neural import BoltzmannModel, check_sizes, random_machine
+from fastdbm.models._stopping import Plateau
+
+_PARTICLES = 100
+
+
+def _lower_rule(epoch: int) -> Rule:
+    momentum = 0.3 if epoch <= 5 else 0.8
+    return Rule(0.05, 0.5, momentum, momentum, weight_cost=1e-4)
+
+
+def _upper_rule(epoch: int) -> Rule:
+    momentum = 0.5 if epoch <= 5 else 0.9
+    k = math.ceil(epoch / 20)
+    return Rule(0.02 / k, 0.02 / k, momentum, momentum, weight_cost=1e-3, sweeps=k)
+
+
+def _fine_tuning_rule(epoch: int) -> Rule:
+    momentum = 0.3 if epoch <= 50 else 0.5
+    rule = Rule(0.001, 0.002, momentum, momentum, weight_cost=2e-4, sweeps=5, mean_field_steps=10)
+    return rule._replace(rate_decay=1.0002, least_rate=1e-4)
+
+
+@dataclass(eq=False)
+class DBM(BoltzmannModel):
+    """Two hidden layers: pretrained as a stack of RBMs, then fine-tuned as a whole.
+
+    Its energy is −vW¹h¹ − h¹W²h² − a·v − b·h¹ − c·h². Batches are cut from the rows in the order
+    given, and a last partial batch is dropped.
+
+    Parameters
+    ----------
+    hidden_sizes
+        Units in the two hidden layers. None: as many in each as there are bits.
+    batch_size, max_epochs, early_stopping
+        Rows an update; the most passes over the data in each of the three stages; whether a stage
+        stops once its error levels off.
+    sweeps
+        The default length of the chains of `sample`.
+    seed, threads
+        See `Model`.
+    """
+
+    hidden_sizes: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hidden_sizes is not None:
+            try:
+                first, second = (whole_number("a layer's size", n) for n in self.hidden_sizes)
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"hidden_sizes must be two positive whole numbers, not {self.hidden_sizes!r}"
+                ) from None
+            self.hidden_sizes = (first, second)
+
+    def _fit(self, data: Packed, n_bits: int) -> None:
+        sizes = (n_bits, *(self.hidden_sizes or (n_bits, n_bits)))
+        check_sizes(sizes)
+        batch_size = min(self.batch_size, len(data))
+        lower, lower_epochs = self._pretrain_lower(data, sizes[:2], batch_size)
+        upper, upper_epochs = self._pretrain_upper(data, lower, sizes[1:], batch_size)
+        stacked = Machine(
+            weights=lower.weights + upper.weights,
+            biases=(lower.biases[0], lower.biases[1] + upper.biases[0], upper.biases[1]),
+            offsets=(*lower.offsets, upper.offsets[1]),
+            gains=(1, 1, 1),
+            first_pass_gain=2,
+        )
+        self._machine, fine_epochs = self._fine_tune(data, stacked, batch_size)
+        self._epochs = (lower_epochs, upper_epochs, fine_epochs)
+
+    def _pretrain_lower(
+        self, data: Packed, sizes: tuple[int, ...], batch_size: int
+    ) -> tuple[Machine, int]:
+        """Algorithm 2, line 2. h¹ has one neighbour here and will have two, so its gain is 2."""
+        start = random_machine(sizes, 0.001, self._rng)._replace(gains=(1, 2))
+        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+        epochs = self._train(
+            lambda epoch: trainer.epoch(data, _lower_rule(epoch)),
+            Plateau(window=50, min_epochs=150),
+        )
+        return trainer.machine(), epochs
+
+    def _pretrain_upper(
+        self, data: Packed, lower: Machine, sizes: tuple[int, ...], batch_size: int
+    ) -> tuple[Machine, int]:
+        """Algorithm 2, line 4: the data is a fresh draw of h¹ in every epoch."""
+        start = random_machine(sizes, 0.01, self._rng)._replace(gains=(2, 1))
+        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+
+        def epoch_on_hidden_states(epoch: int) -> float:
+            _, hidden = gibbs(lower, data, 0, self._kernel_seed(), self.threads)
+            return trainer.epoch(hidden, _upper_rule(epoch))
+
+        epochs = self._train(epoch_on_hidden_states, Plateau(window=10, min_epochs=20))
+        return trainer.machine(), epochs
+
+    def _fine_tune(self, data: Packed, start: Machine, batch_size: int) -> tuple[Machine, int]:
+        """Algorithm 3: mean field on the data, against persistent fantasy particles."""
+        particles = bits.random_strings(_PARTICLES, start.sizes[0], self._rng)
+        trainer = contrastive_trainer(start, batch_size, self._kernel_seed(), particles)
+        epochs = self._train(
+            lambda epoch: trainer.epoch(data, _fine_tuning_rule(epoch)),
+            Plateau(window=20, min_epochs=20),
+        )
+        return trainer.machine(), epochs

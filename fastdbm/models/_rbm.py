@@ -1,0 +1,52 @@
+"""The restricted Boltzmann machine."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from fastdbm._checks import whole_number
+from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
+from fastdbm._types import Packed
+from fastdbm.models._neural import BoltzmannModel, centred_on, random_machine
+from fastdbm.models._stopping import Plateau
+
+_RULE = Rule(weight_rate=0.1, bias_rate=0.1, momentum=0.8, weight_cost=1e-4, offset_rate=0.05)
+_LEAST_UPDATES = 500  # small weights take about this long to grow, while the error stays flat
+
+
+@dataclass(eq=False)
+class RBM(BoltzmannModel):
+    """One hidden layer, centred on its means and trained by contrastive divergence.
+
+    Parameters
+    ----------
+    n_hidden
+        Hidden units. None: half as many as there are bits.
+    cd_steps
+        Sweeps of each training chain, the k of CD-k.
+    batch_size, max_epochs, early_stopping
+        Rows an update; the most passes over the data; whether to stop once the error levels off.
+    sweeps
+        The default length of the chains of `sample`.
+    seed, threads
+        See `Model`.
+    """
+
+    n_hidden: int | None = None
+    _: KW_ONLY
+    cd_steps: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_counts("n_hidden")
+        self.cd_steps = whole_number("cd_steps", self.cd_steps)
+
+    def _fit(self, data: Packed, n_bits: int) -> None:
+        sizes = (n_bits, self.n_hidden or (n_bits + 1) // 2)
+        start = centred_on(data, random_machine(sizes, 0.01, self._rng), hidden_mean=0.5)
+        batch_size = min(self.batch_size, len(data))
+        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+        rule = _RULE._replace(sweeps=self.cd_steps)
+        epochs = self._train(
+            lambda _: trainer.epoch(data[self._rng.permutation(len(data))], rule),
+            Plateau.after(_LEAST_UPDATES, len(data) // batch_size),
+        )
+        self._machine, self._epochs = trainer.machine(), (epochs,)

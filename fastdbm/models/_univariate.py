@@ -1,0 +1,38 @@
+"""Independent bits: the model of UMDA."""
+
+from dataclasses import dataclass, field
+
+from fastdbm._checks import real_number
+from fastdbm._kernels import bits
+from fastdbm._types import Floats, Packed
+from fastdbm.models._base import Model
+
+
+@dataclass(eq=False)
+class Univariate(Model):
+    """Each bit is 1 as often as in the data.
+
+    Parameters
+    ----------
+    margin
+        The least probability of either value. At 0 a bit that the data has fixed stays fixed.
+    """
+
+    margin: float = 0.0
+    _frequencies: Floats = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        real_number("margin", self.margin, 0, 0.5)
+
+    @property
+    def probabilities(self) -> Floats:
+        """Each bit's probability of being 1."""
+        self._require_fit()
+        return self._frequencies.clip(self.margin, 1 - self.margin)
+
+    def _fit(self, data: Packed, n_bits: int) -> None:
+        self._frequencies = bits.unpack(data, n_bits).mean(axis=0)
+
+    def _sample(self, start: Packed) -> Packed:
+        return bits.pack(self._rng.random((len(start), self.n_bits)) < self.probabilities)

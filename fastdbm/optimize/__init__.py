@@ -1,0 +1,1 @@
+"""Running a search: counting, caching and stopping. Its public names are those in `fastdbm`."""

@@ -1,0 +1,94 @@
+"""What a run returns, or raises."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from fastdbm._types import Floats, Ints
+
+StopReason = Literal[
+    "target",
+    "max_evaluations",
+    "time_limit",
+    "converged",
+    "exhausted",
+    "callback",
+    "interrupted",
+    "error",
+]
+
+MESSAGES: dict[StopReason | None, str] = {
+    None: "The run is still going.",
+    "target": "The target was reached.",
+    "max_evaluations": "The budget of evaluations was spent.",
+    "time_limit": "The time limit was reached.",
+    "converged": "The search converged.",
+    "exhausted": "Every string was tried.",
+    "callback": "The callback stopped the run.",
+    "interrupted": "The run was interrupted.",
+    "error": "The objective failed.",
+}
+
+
+class History(NamedTuple):
+    """One entry an improvement: which evaluation made it, and the value."""
+
+    nfev: Ints
+    fun: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Result:
+    """The outcome of a run, named as in SciPy.
+
+    Attributes
+    ----------
+    x, fun
+        The best string and its value; None and NaN if no evaluation gave a number.
+    nfev, n_failed
+        Calls of the objective (rows, if it is vectorised), and how many of them failed.
+    n_sampled
+        Strings proposed, repeats included.
+    success
+        False if nothing could be evaluated, a target was missed, or `feasible` is false.
+    feasible
+        Whether `x` satisfies all of the problem's hard constraints, if it has any.
+    message, stop_reason
+        Why the run ended, in a sentence and in a word. The word is None while it goes on.
+    seconds, seed
+        Time on the wall clock, and the seed that repeats the run.
+    history
+        The improvements, as arrays `nfev` and `fun`.
+    model
+        The last model fitted, if any.
+    """
+
+    x: Ints | None
+    fun: float
+    nfev: int
+    success: bool
+    message: str
+    stop_reason: StopReason | None
+    feasible: bool = True
+    n_sampled: int
+    n_failed: int
+    seconds: float
+    seed: int
+    history: History = field(repr=False)
+    model: Any = field(repr=False)
+
+
+class _CarriesResult(BaseException):
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.result)
+
+
+class Interrupted(_CarriesResult, KeyboardInterrupt):
+    """Ctrl-C ended the run. `result` holds the best so far."""
+
+
+class ObjectiveError(_CarriesResult, RuntimeError):
+    """The objective raised, or returned no number: see `__cause__`. `result` is the best so far."""

@@ -1,0 +1,105 @@
+"""What all problems share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastdbm._checks import MAX_BITS, MAX_TERMS, one_of, real_number, whole_number
+from fastdbm._kernels import bits
+from fastdbm._kernels.fitness import Batch
+from fastdbm._types import Floats, Int32s, Ints, Sense
+
+
+@runtime_checkable
+class ProblemLike(Protocol):
+    """All that `solve` needs of a user's own problem. It is called on batches."""
+
+    @property
+    def n_bits(self) -> int: ...
+
+    @property
+    def sense(self) -> Sense: ...
+
+    @property
+    def optimum(self) -> float | None: ...
+
+    def __call__(self, x: Ints, /) -> Any: ...
+
+
+class Problem(ABC):
+    """The base of the built-in problems.
+
+    Attributes
+    ----------
+    n_bits, sense, optimum
+        The length of a string; "max" or "min"; and the best value, or None if it is unknown.
+    tolerance
+        How far, relatively, a value may fall short of a target and still meet it.
+    name
+        A label for tables.
+    """
+
+    def __init__(
+        self, name: str, n_bits: int, sense: Sense, optimum: float | None, tolerance: float = 0.0
+    ) -> None:
+        one_of("sense", sense, ("max", "min"))
+        self.n_bits = check_size(n_bits)
+        self.name = f"{name}-{self.n_bits}"
+        self.sense = sense
+        self.optimum = None if optimum is None else real_number("optimum", optimum)
+        self.tolerance = tolerance
+
+    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Any:
+        """A float for one string, and an array of them for a batch of rows."""
+        strings = bits.pack(x, self.n_bits, "x")
+        values = self._values(Batch(strings, self.n_bits, threads))
+        return float(values[0]) if len(values) == 1 and np.ndim(x) == 1 else values
+
+    def is_feasible(self, x: ArrayLike) -> bool:
+        """Whether a string satisfies every hard constraint."""
+        return True
+
+    def __repr__(self) -> str:
+        kind = type(self).__name__
+        return f"<{kind} {self.name}: {self.n_bits} bits, {self.sense}, optimum {self.optimum}>"
+
+    @abstractmethod
+    def _values(self, batch: Batch) -> Floats: ...
+
+
+def check_size(n_bits: object) -> int:
+    return whole_number("the number of bits", n_bits, most=MAX_BITS)
+
+
+def rounding_tolerance(weights: Floats) -> float:
+    """Sums of whole numbers are exact; others depend on their order."""
+    is_exact = (weights == np.round(weights)).all() and np.abs(weights).sum() < 2**52
+    return 0.0 if is_exact else 1e-9
+
+
+def finite_floats(name: str, values: ArrayLike, length: int | None = None) -> Floats:
+    """A private, read-only copy, since the kernels trust what they are given."""
+    array = np.array(values, np.float64, order="C")
+    whole_number(f"the size of {name}", array.size, least=0, most=MAX_TERMS)
+    if length is not None and array.shape != (length,):
+        raise ValueError(f"{name} must be {length} numbers, but its shape is {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    array.flags.writeable = False
+    return array
+
+
+def indices(name: str, values: ArrayLike, least: int, most: int) -> Int32s:
+    """As `finite_floats`, for whole numbers in a range."""
+    array = np.asarray(values)
+    whole_number(f"the size of {name}", array.size, least=0, most=2 * MAX_TERMS)
+    if array.dtype.kind not in "iuf" or (array != np.round(array)).any():
+        raise ValueError(f"{name} must hold whole numbers")
+    if array.size and not least <= array.min() <= array.max() <= most:
+        stray = array[(array < least) | (array > most)][0]
+        raise ValueError(f"{name} holds {stray}, outside the range {least:,} to {most:,}")
+    checked = array.astype(np.int32, order="C")
+    checked.flags.writeable = False
+    return checked
