@@ -46,6 +46,7 @@ class Model(ABC):
         if len(rows) == 0:
             raise ValueError("X must hold at least one string")
         n_bits = whole_number("the number of bits", rows.shape[1], most=MAX_BITS)
+        self._check_fits(n_bits)
         self._fit(bits.pack(rows), n_bits)
         self._n_bits = n_bits
         return self
@@ -63,6 +64,9 @@ class Model(ABC):
 
     @abstractmethod
     def _sample(self, start: Packed) -> Packed: ...
+
+    def _check_fits(self, n_bits: int) -> None:  # noqa: B027
+        """Refuse strings too long for the model's memory, if it has such a limit."""
 
     def _starts(self, n: int, start: ArrayLike | None) -> Packed:
         n = whole_number("n", n, least=0, most=8 * MAX_POPULATION_BITS // self.n_bits)

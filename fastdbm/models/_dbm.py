@@ -7,7 +7,7 @@ from fastdbm._checks import whole_number
 from fastdbm._kernels import bits
 from fastdbm._kernels.boltzmann import Machine, Rule, contrastive_trainer, gibbs
 from fastdbm._types import Packed
-from fastdbm.models._neural import BoltzmannModel, check_sizes, random_machine
+from fastdbm.models._neural import BoltzmannModel, random_machine
 from fastdbm.models._stopping import Plateau
 
 _PARTICLES = 100
@@ -63,9 +63,11 @@ class DBM(BoltzmannModel):
                 ) from None
             self.hidden_sizes = (first, second)
 
+    def _sizes(self, n_bits: int) -> tuple[int, ...]:
+        return (n_bits, *(self.hidden_sizes or (n_bits, n_bits)))
+
     def _fit(self, data: Packed, n_bits: int) -> None:
-        sizes = (n_bits, *(self.hidden_sizes or (n_bits, n_bits)))
-        check_sizes(sizes)
+        sizes = self._sizes(n_bits)
         batch_size = min(self.batch_size, len(data))
         lower, lower_epochs = self._pretrain_lower(data, sizes[:2], batch_size)
         upper, upper_epochs = self._pretrain_upper(data, lower, sizes[1:], batch_size)

@@ -1,6 +1,7 @@
 """What the neural models share: layers of logistic units, trained in epochs."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -17,18 +18,8 @@ from fastdbm.models._base import Model
 from fastdbm.models._stopping import Plateau, train
 
 
-def check_sizes(sizes: Sequence[int]) -> None:
-    for lower, upper in pairwise(sizes):
-        if lower * upper > MAX_WEIGHTS:
-            raise ValueError(
-                f"layers of {lower:,} and {upper:,} units need {lower * upper:,} weights, over "
-                f"the limit of {MAX_WEIGHTS:,}; choose smaller hidden layers or another model"
-            )
-
-
 def random_machine(sizes: Sequence[int], spread: float, rng: np.random.Generator) -> Machine:
     """Normal weights, and biases of 0."""
-    check_sizes(sizes)
     weights = tuple(spread * rng.standard_normal(shape, np.float32) for shape in pairwise(sizes))
     zeros = tuple(np.zeros(size, np.float32) for size in sizes)
     return Machine(weights, biases=zeros, offsets=zeros, gains=(1,) * len(sizes))
@@ -77,6 +68,18 @@ class NeuralModel(Model):
         """How many epochs each stage of the last fit took."""
         self._require_fit()
         return self._epochs
+
+    @abstractmethod
+    def _sizes(self, n_bits: int) -> tuple[int, ...]:
+        """The units in each layer, from the visible one up."""
+
+    def _check_fits(self, n_bits: int) -> None:
+        for lower, upper in pairwise(self._sizes(n_bits)):
+            if lower * upper > MAX_WEIGHTS:
+                raise ValueError(
+                    f"layers of {lower:,} and {upper:,} units need {lower * upper:,} weights, over "
+                    f"the limit of {MAX_WEIGHTS:,}; choose smaller hidden layers or another model"
+                )
 
     def _train(self, epoch: Callable[[int], float], plateau: Plateau) -> int:
         return train(epoch, self.max_epochs, plateau if self.early_stopping else None)

@@ -39,8 +39,11 @@ class RBM(BoltzmannModel):
         self._check_counts("n_hidden")
         self.cd_steps = whole_number("cd_steps", self.cd_steps)
 
+    def _sizes(self, n_bits: int) -> tuple[int, ...]:
+        return n_bits, self.n_hidden or (n_bits + 1) // 2
+
     def _fit(self, data: Packed, n_bits: int) -> None:
-        sizes = (n_bits, self.n_hidden or (n_bits + 1) // 2)
+        sizes = self._sizes(n_bits)
         start = centred_on(data, random_machine(sizes, 0.01, self._rng), hidden_mean=0.5)
         batch_size = min(self.batch_size, len(data))
         trainer = contrastive_trainer(start, batch_size, self._kernel_seed())

@@ -1,7 +1,6 @@
 """The one-call functions."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from fastdbm._checks import real_number
 from fastdbm.optimize._evaluation import Objective
 from fastdbm.optimize._result import Result
 from fastdbm.optimize._run import run
-from fastdbm.problems._base import Problem, ProblemLike
+from fastdbm.problems._base import ProblemLike, on_threads
 from fastdbm.search._methods import Method
 
 
@@ -91,8 +90,6 @@ def solve(problem: ProblemLike, **options: Unpack[Options]) -> Result:
         slack = getattr(problem, "tolerance", 0.0)
         worse = min if problem.sense == "max" else max
         given["target"] = worse(target * (1 - slack), target * (1 + slack))
-    objective: Objective = problem
-    if isinstance(problem, Problem) and type(problem).__call__ is Problem.__call__:
-        objective = partial(problem, threads=given.get("threads"))
+    objective = on_threads(problem, given.get("threads"))
     is_feasible = getattr(problem, "is_feasible", None)
     return run(objective, problem.n_bits, problem.sense, is_feasible, **given)

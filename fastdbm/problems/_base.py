@@ -1,6 +1,8 @@
 """What all problems share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -103,3 +105,10 @@ def indices(name: str, values: ArrayLike, least: int, most: int) -> Int32s:
     checked = array.astype(np.int32, order="C")
     checked.flags.writeable = False
     return checked
+
+
+def on_threads(problem: ProblemLike, threads: int | None) -> Callable[[Ints], Any]:
+    """The problem as an objective; a built-in one keeps to that many threads."""
+    if isinstance(problem, Problem) and type(problem).__call__ is Problem.__call__:
+        return partial(problem, threads=threads)
+    return problem

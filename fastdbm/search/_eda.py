@@ -73,6 +73,8 @@ class EDA(Strategy[_State]):
     def _start(self, setting: Setting) -> _State:
         size = setting.population_size or self.population_size or _FIRST_SIZE
         size = whole_number("population_size", size, most=_size_limit(setting))
+        if isinstance(self.model, Model):
+            self.model._check_fits(setting.n_bits)
         return _State(size, Scored.empty(setting.n_bits))
 
     def _propose(self, setting: Setting, state: _State) -> tuple[_State, Packed | None]:

@@ -2,6 +2,7 @@
 
 cdef enum:
     TILE = 64  # columns of a binary product
+    ENTRY_BYTES = 4 * TILE
     CHUNK = 32  # input bits whose tables fit the first-level cache together
     MOST_VECTORS = 8  # in a row of a tile, on the narrowest tier
 
@@ -12,9 +13,11 @@ cdef inline void build_tables(
     """For each group of four rows of `right`, the 16 sums of their subsets."""
     cdef vec sums[16]
     cdef vec term
+    cdef float *table
     cdef int group, column, bit, subset
     for group in range(n_groups):
         for column from 0 <= column < width by LANES:
+            table = tables + 16 * group * TILE + column
             sums[0] = vec_splat(0)
             for bit in range(4):
                 term = vec_load(row_of(right, first + 4 * group + bit) + column)
@@ -23,7 +26,7 @@ cdef inline void build_tables(
                 for subset in range(1, 1 << bit):
                     sums[(1 << bit) + subset] = vec_add(sums[subset], term)
             for subset in range(16):
-                vec_store(tables + (16 * group + subset) * TILE + column, sums[subset])
+                vec_store(table + subset * TILE, sums[subset])
 
 
 cdef inline void add_table_rows(
@@ -31,20 +34,26 @@ cdef inline void add_table_rows(
     Matrix start, Matrix out, int width,
 ) noexcept nogil:
     cdef vec sums[MOST_VECTORS]
-    cdef const float *entry
-    cdef Py_ssize_t row
+    cdef const float *before = start.data
+    cdef float *after = out.data
+    cdef const uint8_t *entry
     cdef uint32_t word
+    cdef uint64_t offsets
     cdef int group, i
-    for row in range(n_rows):
-        memcpy(&word, bits + row * stride, 4)
+    for _ in range(n_rows):
+        memcpy(&word, bits, 4)
+        offsets = <uint64_t> word * ENTRY_BYTES  # so that a shift and a mask give an address
         for i in range(width // LANES):
-            sums[i] = vec_load(row_of(start, row) + i * LANES)
+            sums[i] = vec_load(before + i * LANES)
         for group in range(n_groups):
-            entry = tables + 16 * group * TILE + <size_t> ((word >> (4 * group)) & 15) * TILE
+            entry = <const uint8_t *> tables + ((offsets >> (4 * group)) & (15 * ENTRY_BYTES))
             for i in range(width // LANES):
-                sums[i] = vec_add(sums[i], vec_load(entry + i * LANES))
+                sums[i] = vec_add(sums[i], vec_load(<float *> entry + 16 * group * TILE + i * LANES))
         for i in range(width // LANES):
-            vec_store(row_of(out, row) + i * LANES, sums[i])
+            vec_store(after + i * LANES, sums[i])
+        bits += stride
+        before += start.stride
+        after += out.stride
 
 
 cdef inline void binary_tile(

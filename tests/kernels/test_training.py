@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastdbm._kernels import bits
+from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
+from tests.kernels.test_inference import SHAPES, strings
+from tests.reference import boltzmann as reference
+
+pytestmark = pytest.mark.usefixtures("tier")
+
+EVERY_OPTION = Rule(0.1, 0.2, 0.5, 0.3, 0.01, 0.02, 1.2, 0.06, 0.1, sweeps=2, mean_field_steps=3)
+
+
+def arrays(machine):
+    return [*machine.weights, *machine.biases, *machine.offsets]
+
+
+def compare_with_reference(machine, data, batch_size, particles, rule, atol):
+    packed = None if particles is None else bits.pack(particles)
+    ours = contrastive_trainer(machine, batch_size, 0, packed)
+    theirs = reference.Trainer(machine, batch_size, np.random.default_rng(0), particles)
+    for _ in range(2):
+        error = ours.epoch(bits.pack(data), rule)
+        assert error == pytest.approx(theirs.epoch(data, rule), abs=atol)
+    for a, b in zip(arrays(ours.machine()), arrays(theirs.machine), strict=True):
+        assert_allclose(a, b, atol=atol)
+
+
+@pytest.mark.parametrize("sizes", SHAPES)
+@pytest.mark.parametrize(("batch_size", "n_particles"), [(1, 0), (37, 0), (37, 70), (100, 5)])
+def test_updates_match_the_reference_when_chains_are_certain(sizes, batch_size, n_particles):
+    machine = reference.random_machine(sizes, spread=0.05, centred=True)
+    for outer_bias in machine.biases[::2]:
+        outer_bias[:] = 60 * np.sign(outer_bias)
+    particles = strings(n_particles, sizes[0], 2) if n_particles else None
+    data = strings(2 * batch_size + batch_size // 2, sizes[0])
+    compare_with_reference(machine, data, batch_size, particles, EVERY_OPTION, atol=3e-4)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize(
+    ("sizes", "gains"), [((5, 3), (1, 2)), ((5, 3), (2, 1)), ((5, 4, 3), None)]
+)
+def test_updates_match_the_reference_on_average(sizes, gains, persistent):
+    machine = reference.random_machine(sizes, spread=1, centred=True)
+    if gains and not persistent:
+        machine = machine._replace(gains=gains)
+    data = np.tile(strings(8, sizes[0]), (5000, 1))
+    rule = EVERY_OPTION._replace(weight_rate=1, bias_rate=1)
+    compare_with_reference(machine, data, len(data), data if persistent else None, rule, atol=0.02)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize("sizes", [(4, 3), (4, 3, 2)])
+def test_the_gradient_is_that_of_the_exact_likelihood(sizes, persistent):
+    machine = reference.random_machine(sizes, spread=1)
+    for upper in machine.weights[1:]:
+        upper *= 0.1  # mean field is exact only as this coupling vanishes
+    data = np.tile(strings(5, 4), (10_000, 1))
+    counts = reference.histogram(data) / len(data)
+    trainer = contrastive_trainer(machine, len(data), 0, bits.pack(data) if persistent else None)
+    trainer.epoch(bits.pack(data), Rule(1, 1, sweeps=30, mean_field_steps=10))
+
+    def log_likelihood():
+        return counts @ np.log(reference.exact_marginal(machine.weights, machine.biases))
+
+    n_parameters = 2 * len(sizes) - 1
+    for before, after in zip(
+        arrays(machine)[:n_parameters], arrays(trainer.machine()), strict=False
+    ):
+        for index in np.ndindex(before.shape):
+            value, base = before[index], log_likelihood()
+            before[index] += 1e-3
+            slope = (log_likelihood() - base) / 1e-3
+            before[index] = value
+            assert after[index] - value == pytest.approx(slope, abs=0.015)
+
+
+def test_an_epoch_is_the_same_however_it_is_cut(finely_cut):
+    def trained():
+        trainer = contrastive_trainer(reference.random_machine((9, 5, 3)), 10, 0)
+        trainer.epoch(bits.pack(strings(50, 9)), EVERY_OPTION)
+        return trainer.machine().weights[0]
+
+    whole = trained()
+    finely_cut()
+    assert_array_equal(trained(), whole)

@@ -1,0 +1,1 @@
+"""Plain NumPy versions of the kernels. The tests compare with them; the benchmarks race them."""
