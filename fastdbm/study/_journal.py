@@ -1,0 +1,80 @@
+"""The file to which each finished run is appended: a line of JSON a run, after a header."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fastdbm._text import FormatError
+from fastdbm.study._trial import Run, Series
+
+_FORMAT = 1
+_HEADER = {"fastdbm_study": _FORMAT}
+
+
+class Journal:
+    """Without a path it only remembers."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._runs: dict[tuple[str, str, int | None, int], Run] = {}
+        self._fingerprints: dict[tuple[str, str], str] = {}
+        self._whole_bytes = 0
+        if path is not None and path.exists():
+            self._load(path)
+
+    def check(self, series: Series) -> None:
+        labels = series.problem_label, series.method_label
+        if self._fingerprints.get(labels, series.fingerprint) != series.fingerprint:
+            raise ValueError(
+                f"{self._path} holds runs of {labels[1]} on {labels[0]} with another problem or "
+                "other settings; choose another folder or another label"
+            )
+
+    def find(self, series: Series, size: int | None, seed: int) -> Run | None:
+        return self._runs.get((series.problem_label, series.method_label, size, seed))
+
+    def append(self, series: Series, run: Run) -> None:
+        if self._path is not None:
+            record = run._asdict() | {"fingerprint": series.fingerprint}
+            records = [record] if self._whole_bytes else [_HEADER, record]
+            with self._path.open("ab") as file:
+                file.truncate(self._whole_bytes)  # drops a line that a kill has torn
+                added = file.write("".join(json.dumps(r) + "\n" for r in records).encode())
+                file.flush()
+                os.fsync(file.fileno())
+            self._whole_bytes += added
+        self._runs[run[:4]] = run
+
+    def _load(self, path: Path) -> None:
+        whole_lines = path.read_bytes().split(b"\n")[:-1]
+        for number, line in enumerate(whole_lines, 1):
+            try:
+                record = json.loads(line)
+                if number == 1 and record["fastdbm_study"] != _FORMAT:
+                    raise FormatError(f"{path} was written by a newer fastdbm; upgrade to read it")
+                if number > 1:
+                    run = Run(*(record[name] for name in Run._fields))
+                    self._runs[run[:4]] = run
+                    self._fingerprints[run[:2]] = record["fingerprint"]
+            except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+                raise FormatError(f"{path}, line {number}: not a record of a study") from None
+            self._whole_bytes += len(line) + 1
+
+
+@contextmanager
+def open_journal(path: Path | None) -> Iterator[Journal]:
+    """Holds a lock, since two studies on one file would repeat each other's runs."""
+    if path is None:
+        yield Journal()
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path.with_suffix(".lock")).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another study is writing to {path}") from None
+    with lock:
+        yield Journal(path)

@@ -1,0 +1,93 @@
+"""Runs what a journal still lacks, climbing each series' ladder a rung at a time."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager
+
+from fastdbm._kernels.threads import available_cores
+from fastdbm._progress import progress_bar
+from fastdbm.study._journal import Journal
+from fastdbm.study._trial import Run, Series, run_trial
+
+RELIABLE_PERCENT = 90
+_IDLE_SECONDS = 10  # after which a worker leaves, should the study have been killed
+
+
+def survey(series: Series, runs: int, journal: Journal) -> tuple[list[Run], list[tuple[int, int]]]:
+    """The finished runs, and the (rung, seed) of those that are known to be needed."""
+    finished: list[Run] = []
+    needed: list[tuple[int, int]] = []
+    for rung, size in enumerate(series.sizes):
+        found = [journal.find(series, size, seed) for seed in range(runs)]
+        finished += filter(None, found)
+        needed += [(rung, seed) for seed, run in enumerate(found) if run is None]
+        solved = sum(run.solved for run in filter(None, found))
+        if series.stops_when_reliable and (needed or 100 * solved >= RELIABLE_PERCENT * runs):
+            break
+    return finished, needed
+
+
+def complete(
+    plan: Sequence[Series],
+    runs: int,
+    journal: Journal,
+    executor: Executor | None,
+    progress: bool | None,
+) -> list[Run]:
+    for series in plan:
+        journal.check(series)
+    running: dict[Future[Run], int] = {}
+    submitted: set[tuple[int, int, int]] = set()
+    total = None
+    if not any(series.stops_when_reliable for series in plan):
+        total = runs * sum(len(series.sizes) for series in plan)
+    count = sum(len(survey(series, runs, journal)[0]) for series in plan)
+
+    with _pool(executor) as pool, progress_bar(progress, "runs", total) as report:
+
+        def submit_needed(number: int) -> None:
+            series = plan[number]
+            for rung, seed in survey(series, runs, journal)[1]:
+                if (number, rung, seed) not in submitted:
+                    submitted.add((number, rung, seed))
+                    running[pool.submit(run_trial, series, series.sizes[rung], seed)] = number
+
+        try:
+            for number in range(len(plan)):
+                submit_needed(number)
+            while running:
+                ended = wait(running, return_when=FIRST_COMPLETED).done
+                # A failure is raised last, once the runs that ended with it are safe.
+                for future in sorted(ended, key=lambda future: future.exception() is not None):
+                    number, run = running.pop(future), future.result()
+                    journal.append(plan[number], run)
+                    count += 1
+                    if report is not None:
+                        report(count, f"{run.problem}, {run.method}")
+                    submit_needed(number)
+        finally:
+            if executor is not None:  # our own pool is killed instead
+                for future in running:
+                    future.cancel()
+    return [run for series in plan for run in survey(series, runs, journal)[0]]
+
+
+@contextmanager
+def _pool(executor: Executor | None) -> Iterator[Executor]:
+    if executor is not None:
+        yield executor
+        return
+
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(available_cores(), timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal interrupts the workers too, but stopping them is the parent's job."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,91 @@
+"""A study's runs, and the tables made from them."""
+
+import itertools
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from fastdbm.study._statistics import Comparison, Summary, compare, summarise
+from fastdbm.study._tables import markdown_table, with_spread, write_csv
+from fastdbm.study._trial import Run
+
+_PERCENTS = (50, 90)
+
+
+class Study:
+    """The result of `study.run`.
+
+    Attributes
+    ----------
+    runs, summaries
+        Every `Run`, and a `Summary` for each problem, method and population size.
+    """
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self.runs = list(runs)
+        self._groups: dict[tuple[str, str, int | None], list[Run]] = defaultdict(list)
+        for run in self.runs:
+            self._groups[run[:3]].append(run)
+        self.summaries = [summarise(group) for group in self._groups.values()]
+
+    def smallest(self, problem: str, method: str, percent: float) -> Summary | None:
+        """The smallest population size that solves at least `percent` of its runs, if any does."""
+        enough = [
+            summary
+            for summary in self.summaries
+            if summary[:2] == (problem, method) and 100 * summary.solved >= percent * summary.runs
+        ]
+        return min(enough, key=lambda summary: summary.population_size or math.inf, default=None)
+
+    def comparisons(self) -> list[Comparison]:
+        """Each pair of methods on each problem, at 50% and at 90% success."""
+        found = []
+        pairs = itertools.combinations(self._labels(), 2)
+        for (one, other), percent in itertools.product(pairs, _PERCENTS):
+            first, second = self.smallest(*one, percent), self.smallest(*other, percent)
+            if first and second and first.problem == second.problem:
+                found.append(compare(percent, self._groups[first[:3]], self._groups[second[:3]]))
+        return found
+
+    def markdown(self) -> str:
+        """The layout of the paper's Table 1, then the tests of significance."""
+        header, rows = ["Problem", "Method"], [list(labels) for labels in self._labels()]
+        for percent in _PERCENTS:
+            header += [f"Size for {percent}%", "Evaluations", "CPU seconds"]
+            for row in rows:
+                row += _cells(self.smallest(row[0], row[1], percent))
+        tables = [markdown_table(header, rows)]
+        if tests := [_test_cells(test) for test in self.comparisons()]:
+            header = ["Problem", "Success", "Methods", "Pairs", "p, evaluations", "p, CPU seconds"]
+            tables.append(markdown_table(header, tests))
+        return "\n".join(tables)
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write runs.csv, summary.csv, comparisons.csv and table.md."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_csv(folder / "runs.csv", Run._fields, self.runs)
+        write_csv(folder / "summary.csv", Summary._fields, self.summaries)
+        write_csv(folder / "comparisons.csv", Comparison._fields, self.comparisons())
+        (folder / "table.md").write_text(self.markdown(), encoding="utf-8")
+
+    def _labels(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(summary[:2] for summary in self.summaries))
+
+
+def _cells(summary: Summary | None) -> list[str]:
+    if summary is None:
+        return ["–"] * 3
+    return [
+        "automatic" if summary.population_size is None else f"{summary.population_size:,}",
+        with_spread(summary.evaluations_mean, summary.evaluations_sd),
+        with_spread(summary.cpu_seconds_mean, summary.cpu_seconds_sd, digits=2),
+    ]
+
+
+def _test_cells(test: Comparison) -> list[str]:
+    p_values = ["–" if math.isnan(p) else f"{p:.2g}" for p in test[-2:]]
+    methods = f"{test.first} and {test.second}"
+    return [test.problem, f"{test.percent}%", methods, str(test.pairs), *p_values]
