@@ -1,0 +1,1 @@
+"""Pictures of results and models. Each function returns a matplotlib `Figure`."""

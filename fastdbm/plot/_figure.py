@@ -1,0 +1,33 @@
+"""Figures that need no display and leave pyplot's global state alone."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    try:
+        from matplotlib.figure import Figure
+    except ModuleNotFoundError:
+        raise ImportError("plots need matplotlib: pip install matplotlib") from None
+    return Figure(figsize=(width, height), dpi=120, layout="constrained")
+
+
+def check_picture_path(path: str | os.PathLike[str]) -> None:
+    """Refuse, before a long run, a path that its picture could not be saved to."""
+    path = Path(path)
+    suffixes = [f".{kind}" for kind in new_figure(1, 1).canvas.get_supported_filetypes()]
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{path}: a picture's name must end in one of {', '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: the folder {path.parent} does not exist")
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder")
+
+
+def as_text(label: str) -> str:
+    """Matplotlib reads what stands between dollar signs as mathematics."""
+    return label.replace("$", r"\$")
