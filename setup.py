@@ -19,6 +19,7 @@ X86_TIERS = {
 COMMON = {
     "gnu": [
         *["-O3", "-g0", "-fno-math-errno", "-fno-wrapv", "-fno-strict-aliasing"],
+        "-Wno-unused-function",
         "-ffp-contract=off",  # so that objectives have the same value on every tier
         "-DCYTHON_INLINE=inline __attribute__((always_inline))",  # tiles need constant widths
     ],

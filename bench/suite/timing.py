@@ -5,14 +5,22 @@ import time
 from threadpoolctl import threadpool_limits
 
 
-def cpu_seconds(job):
-    start = time.process_time()
+def seconds(job, wall_clock=False):
+    clock = time.perf_counter if wall_clock else time.process_time
+    start = clock()
     job()
-    return time.process_time() - start
+    return clock() - start
 
 
-def time_ratio(numerator, denominator, repeats=7):
-    """The ratio of two jobs' best CPU times, taken in turns with BLAS held to one thread."""
+def time_ratio(numerator, denominator, repeats=7, in_a_row=1, wall_clock=False):
+    """The ratio of two jobs' best CPU times, taken in turns with BLAS held to one thread.
+
+    Short jobs run several times `in_a_row`, so that neither starts from the other's caches.
+    """
+
+    def best(job):
+        return min(seconds(job, wall_clock) for _ in range(in_a_row))
+
     with threadpool_limits(1):
-        times = [(cpu_seconds(numerator), cpu_seconds(denominator)) for _ in range(repeats)]
+        times = [(best(numerator), best(denominator)) for _ in range(repeats)]
     return min(first for first, _ in times) / min(second for _, second in times)

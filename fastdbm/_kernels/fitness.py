@@ -24,7 +24,7 @@ def traps(batch: Batch, blocks: Int32s) -> Floats:
 
 
 def hiff(batch: Batch) -> Floats:
-    return _evaluate(tiers.active.Hierarchy(batch.n_bits), batch, batch.n_bits)
+    return _evaluate(tiers.active.Hierarchy(), batch, batch.n_bits)
 
 
 def table_sum(batch: Batch, variables: Int32s, tables: Floats) -> Floats:

@@ -80,33 +80,44 @@ cdef class Traps(Fitness):
             values[r] = total[r]
 
 
+cdef inline int64_t hiff_of_word(uint64_t word, int n_bits) noexcept nogil:
+    """Bit i of `uniform` says that a uniform block of the current width starts there."""
+    cdef uint64_t same_as_next = ~(word ^ (word >> 1)), uniform = ~0ULL >> (64 - n_bits)
+    cdef int64_t total = n_bits
+    cdef int level, half
+    for level in range(6):
+        half = 1 << level
+        uniform &= (uniform >> half) & (same_as_next >> (half - 1))
+        uniform &= ~0ULL // (~0ULL >> (64 - 2 * half))  # the aligned starts
+        total += 2 * half * popcount(uniform)
+    return total
+
+
+cdef inline bint is_uniform(const uint64_t *words, Py_ssize_t n_words) noexcept nogil:
+    return words[0] + 1 <= 1 and not memcmp(words, words + 1, 8 * (n_words - 1))
+
+
 @cython.final
 cdef class Hierarchy(Fitness):
-    """HIFF. Each level overwrites the slab with its blocks' symbols: 0, 1, or 2 for mixed."""
+    """HIFF. Its blocks are aligned, so it needs no slab."""
 
-    cdef Py_ssize_t n_bits
-
-    def __init__(self, n_bits):
-        self.n_bits = n_bits
-
-    cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
-        cdef int32_t uniform_blocks[SLAB]
-        cdef uint8_t symbols[SLAB]
-        cdef const uint8_t *pair
-        cdef Py_ssize_t width = 2, block, r
-        for r in range(SLAB):
-            values[r] = self.n_bits
-        while width <= self.n_bits:
-            memset(uniform_blocks, 0, sizeof(uniform_blocks))
-            for block in range(self.n_bits // width):
-                pair = slab + 2 * block * SLAB
-                for r in range(SLAB):
-                    symbols[r] = pair[r] if pair[r] == pair[SLAB + r] else 2
-                    uniform_blocks[r] += symbols[r] != 2
-                memcpy(slab + block * SLAB, symbols, SLAB)
-            for r in range(SLAB):
-                values[r] += <double> width * uniform_blocks[r]
-            width *= 2
+    def evaluate(
+        self, const uint64_t[:, ::1] strings, Py_ssize_t n_bits, double[::1] out,
+        Py_ssize_t start, Py_ssize_t stop,
+    ):
+        cdef Py_ssize_t n_words = strings.shape[1], row, word, span
+        cdef int64_t total
+        with nogil:
+            for row in range(start, stop):
+                total = 0
+                for word in range(n_words):
+                    total += hiff_of_word(strings[row, word], min(n_bits, 64))
+                span = 2
+                while span <= n_words:
+                    for word from 0 <= word < n_words by span:
+                        total += 64 * span * is_uniform(&strings[row, word], span)
+                    span *= 2
+                out[row] = total
 
 
 @cython.final
