@@ -52,6 +52,20 @@ def pack(strings: ArrayLike, n_bits: int | None = None, name: str = "X") -> Pack
     return packed
 
 
+def all_ones(n_bits: int) -> Packed:
+    string = np.full((n_bits + 63) // 64, 2**64 - 1, np.uint64)
+    string[-1:] >>= np.uint64(-n_bits % 64)
+    return string
+
+
+def transposed(packed: Packed, n_bits: int) -> Packed:
+    """From a string a row to a bit a row, or back."""
+    columns = zeros(n_bits + 7, len(packed))
+    if len(packed):
+        tiers.active.transpose_packed(np.ascontiguousarray(packed), n_bits, columns)
+    return columns[:n_bits]
+
+
 def unpack(packed: Packed, n_bits: int) -> Bytes:
     as_bytes = np.ascontiguousarray(packed).view(np.uint8)
     return np.unpackbits(as_bytes, axis=-1, count=n_bits, bitorder="little")

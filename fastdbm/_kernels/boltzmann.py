@@ -40,7 +40,7 @@ class Rule(NamedTuple):
     momentum: float = 0
     bias_momentum: float = 0
     weight_cost: float = 0
-    sparsity: float = 0  # each step then shrinks every weight by rate · sparsity, down to 0
+    sparsity: float = 0  # each step shrinks the lowest weights by rate · sparsity, down to 0
     rate_decay: float = 1  # divides both rates before every update ...
     least_rate: float = 0  # ... down to this
     offset_rate: float = 0  # how far the offsets move toward each batch's means

@@ -3,9 +3,11 @@
 import typer
 
 from fastdbm.cli._solve import solve
+from fastdbm.cli._study import study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve)
+app.command()(study)
 
 
 @app.callback()

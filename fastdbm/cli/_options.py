@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -20,3 +21,8 @@ Progress = Annotated[
     Option("--progress/--no-progress", help="Show a bar. By default only on a terminal."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Plot = Annotated[Path | None, Option(help="Draw a picture into this file.")]
+
+
+def comma_separated(text: str) -> list[str]:
+    return text.replace(",", " ").split()

@@ -7,8 +7,9 @@ import typer
 from typer import Argument, Option
 
 import fastdbm
-from fastdbm.cli._options import Format, Instance, Json, Progress, SenseChoice
+from fastdbm.cli._options import Format, Instance, Json, Plot, Progress, SenseChoice
 from fastdbm.cli._output import INTERRUPTED, print_json, refusing_bad_input
+from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
 from fastdbm.search._methods import METHODS
 
@@ -33,11 +34,14 @@ def solve(
     ] = None,
     cache: Annotated[bool, Option(help="Evaluate no string twice.")] = True,
     threads: Annotated[int | None, Option(help="Kernel threads. By default every core.")] = None,
+    plot: Plot = None,
     progress: Progress = None,
     json: Json = False,
 ) -> None:
     """Optimise a built-in problem, or one from a file."""
     with refusing_bad_input():
+        if plot is not None:
+            check_picture_path(plot)
         loaded = named_or_read(problem, format, instance, sense.value if sense else None)
         try:
             result = fastdbm.solve(
@@ -55,7 +59,9 @@ def solve(
             )
         except fastdbm.Interrupted as interruption:
             result = interruption.result
-    (_print_fields if json else _print_summary)(result)
+        (_print_fields if json else _print_summary)(result)
+        if plot is not None:
+            fastdbm.plot.overview(result).savefig(plot)
     if result.stop_reason == "interrupted":
         raise typer.Exit(INTERRUPTED)
 

@@ -1,5 +1,6 @@
 """What all models share: checks of their input, and a seeded stream of randomness."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Self
@@ -55,7 +56,7 @@ class Model(ABC):
         """Draw `n` strings.
 
         A model that samples with chains starts them at the rows of `start`, repeated as needed,
-        or else at random. The others draw exactly, and need no start.
+        or else at random. The others need no start.
         """
         return bits.unpack_for_user(self._sample(self._starts(n, start)), self.n_bits)
 
@@ -76,6 +77,11 @@ class Model(ABC):
         if n and len(rows) == 0:
             raise ValueError("start must hold at least one string")
         return np.resize(rows, (n, rows.shape[1]))
+
+    def _reseeded(self, seed: int) -> Self:
+        twin = copy.copy(self)
+        twin.seed, twin._rng = seed, np.random.default_rng(seed)
+        return twin
 
     def _kernel_seed(self) -> int:
         return int(self._rng.integers(2**63))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_WEIGHTS, whole_number
 from fastdbm._kernels import bits, boltzmann
-from fastdbm._kernels.boltzmann import Machine
+from fastdbm._kernels.boltzmann import Machine, Rule, Trainer
 from fastdbm._types import Bytes, Float32s, Ints, Packed
 from fastdbm.models._base import Model
 from fastdbm.models._stopping import Plateau, train
@@ -83,6 +83,14 @@ class NeuralModel(Model):
 
     def _train(self, epoch: Callable[[int], float], plateau: Plateau) -> int:
         return train(epoch, self.max_epochs, plateau if self.early_stopping else None)
+
+    def _train_shuffled(self, trainer: Trainer, data: Packed, rule: Rule, updates: int) -> None:
+        """Fit in one stage, which takes at least so many updates before it may stop early."""
+        plateau = Plateau.after(updates, max(1, len(data) // self.batch_size))
+        epochs = self._train(
+            lambda _: trainer.epoch(data[self._rng.permutation(len(data))], rule), plateau
+        )
+        self._machine, self._epochs = trainer.machine(), (epochs,)
 
     def _flipped(self, mask: Bytes) -> Self:
         """The model that gives x XOR mask the probability that this one gives x."""

@@ -6,20 +6,19 @@ from fastdbm._checks import whole_number
 from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, centred_on, random_machine
-from fastdbm.models._stopping import Plateau
 
-_RULE = Rule(weight_rate=0.1, bias_rate=0.1, momentum=0.8, weight_cost=1e-4, offset_rate=0.05)
-_LEAST_UPDATES = 500  # small weights take about this long to grow, while the error stays flat
+_RULE = Rule(weight_rate=0.1, bias_rate=0.5, momentum=0.8, weight_cost=1e-4)
+_LEAST_UPDATES = 1000  # small weights take about this long to grow, while the error stays flat
 
 
 @dataclass(eq=False)
 class RBM(BoltzmannModel):
-    """One hidden layer, centred on its means and trained by contrastive divergence.
+    """One hidden layer, trained by contrastive divergence on data centred on its means.
 
     Parameters
     ----------
     n_hidden
-        Hidden units. None: half as many as there are bits.
+        Hidden units. None: as many as there are bits.
     cd_steps
         Sweeps of each training chain, the k of CD-k.
     batch_size, max_epochs, early_stopping
@@ -40,16 +39,11 @@ class RBM(BoltzmannModel):
         self.cd_steps = whole_number("cd_steps", self.cd_steps)
 
     def _sizes(self, n_bits: int) -> tuple[int, ...]:
-        return n_bits, self.n_hidden or (n_bits + 1) // 2
+        return n_bits, self.n_hidden or n_bits
 
     def _fit(self, data: Packed, n_bits: int) -> None:
         sizes = self._sizes(n_bits)
-        start = centred_on(data, random_machine(sizes, 0.01, self._rng), hidden_mean=0.5)
+        start = centred_on(data, random_machine(sizes, 0.01, self._rng))
         batch_size = min(self.batch_size, len(data))
         trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
-        rule = _RULE._replace(sweeps=self.cd_steps)
-        epochs = self._train(
-            lambda _: trainer.epoch(data[self._rng.permutation(len(data))], rule),
-            Plateau.after(_LEAST_UPDATES, len(data) // batch_size),
-        )
-        self._machine, self._epochs = trainer.machine(), (epochs,)
+        self._train_shuffled(trainer, data, _RULE._replace(sweeps=self.cd_steps), _LEAST_UPDATES)

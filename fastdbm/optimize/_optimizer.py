@@ -147,7 +147,7 @@ class Optimizer:
             seconds=self._seconds(),
             seed=self._setting.seed,
             history=History(improvements[:, 0].astype(np.int64), improvements[:, 1]),
-            model=self._strategy._model(self._progress.state),
+            model=self._strategy._model(self._setting, self._progress.state),
         )
 
     def _unasked(self, most: int | None = None) -> Ints:

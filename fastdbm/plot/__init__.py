@@ -1,1 +1,13 @@
 """Pictures of results and models. Each function returns a matplotlib `Figure`."""
+
+from fastdbm.plot._models import network, weights
+from fastdbm.plot._overview import overview
+from fastdbm.plot._runs import convergence, success
+
+__all__ = [
+    "convergence",
+    "network",
+    "overview",
+    "success",
+    "weights",
+]

@@ -2,9 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -31,3 +32,10 @@ def check_picture_path(path: str | os.PathLike[str]) -> None:
 def as_text(label: str) -> str:
     """Matplotlib reads what stands between dollar signs as mathematics."""
     return label.replace("$", r"\$")
+
+
+def axes_or_new(ax: "Axes | None", width: float = 6, height: float = 4) -> tuple["Figure", "Axes"]:
+    if ax is None:
+        figure = new_figure(width, height)
+        return figure, figure.add_subplot()
+    return cast("Figure", ax.get_figure(root=True)), ax

@@ -1,19 +1,18 @@
 """The estimation of distribution algorithm: Algorithm 1 of the DBM paper, with restarts."""
 
-import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fastdbm._checks import MAX_POPULATION_BITS, whole_number
+from fastdbm._checks import MAX_POPULATION_BITS, one_of, whole_number
 from fastdbm._kernels import bits
-from fastdbm._types import Ints, Packed
+from fastdbm._types import Packed
 from fastdbm.models._base import Model
-from fastdbm.models._neural import NeuralModel
-from fastdbm.search._selection import tournament
+from fastdbm.search._breeding import Sampler, fitted, offspring, reseeded, unmasked
+from fastdbm.search._climb import Climb
+from fastdbm.search._selection import restricted_replacement, tournament
 from fastdbm.search._strategy import Scored, Setting, Strategy
 
 _FIRST_SIZE = 50
@@ -21,21 +20,16 @@ _LARGEST_SIZE = 25_600
 _FRUITLESS_RESTARTS = 3  # in a row; they end a run that has no stop rule
 
 
-class Sampler(Protocol):
-    def fit(self, X: Ints, /) -> Any: ...
-
-    def sample(self, n: int, /, start: Ints) -> ArrayLike: ...
-
-
 class _State(NamedTuple):
     size: int  # the number of parents
     population: Scored
+    climb: Climb | None = None
     generation: int = -1  # 0 once the first population is whole
-    stalled: int = 0  # generations since its best score rose
+    stalled: int = 0  # generations since it last improved
     record: float = -math.inf  # the best score before this restart
     fruitless: int = 0
     step: int = 0
-    model: object = None
+    model: Sampler | None = None
 
 
 @dataclass(frozen=True)
@@ -45,19 +39,35 @@ class EDA(Strategy[_State]):
     Parameters
     ----------
     model
-        One of `fastdbm.models`, of which each generation fits a fresh copy. Or any object with
-        `fit(X)` and `sample(n, start=parents)`, which is used as it is.
+        One of `fastdbm.models`, of which a fresh copy is fitted each time. Or any object with
+        `fit(X)` and `sample(n, start=parents)`, which is used as it is. If a model has
+        `vary(parents)`, that makes the candidates.
     population_size
-        The number of parents; the population is twice that. The keyword of the same name in
+        The number of parents, and of candidates a generation. The keyword of the same name in
         `maximize` overrides it. None: start at 50 and double on each restart, up to 25,600.
+    replacement
+        "losers": the candidates replace the losers of the tournaments, in a population of twice
+        the parents. "restricted": each replaces the nearest of `window` random members unless it
+        is worse, which keeps different good strings alive; the population is the parents' size.
+    window
+        None: a twentieth of the population, and no more than there are bits.
+    climb
+        Whether each string of a first population makes one pass of hill climbing.
+    refit_every
+        How many generations one fit serves.
     max_generations, patience
         A population has converged after this many generations, after `patience` of them without
-        a better string, or when its parents are all alike.
+        improvement, or when its parents are all alike. An improvement is a new best string; under
+        restricted replacement, any member's.
     """
 
     model: Sampler
     _: KW_ONLY
     population_size: int | None = None
+    replacement: Literal["losers", "restricted"] = "losers"
+    window: int | None = None
+    climb: bool = False
+    refit_every: int = 1
     max_generations: int = 150
     patience: int = 50
 
@@ -65,65 +75,75 @@ class EDA(Strategy[_State]):
         usable = all(callable(getattr(self.model, name, None)) for name in ("fit", "sample"))
         if isinstance(self.model, type) or not usable:
             raise TypeError(f"model must be an object with fit and sample, not {self.model!r}")
-        whole_number("max_generations", self.max_generations)
-        whole_number("patience", self.patience)
-        if self.population_size is not None:
-            whole_number("population_size", self.population_size)
+        one_of("replacement", self.replacement, ("losers", "restricted"))
+        for name in ("population_size", "window", "refit_every", "max_generations", "patience"):
+            if getattr(self, name) is not None or name not in ("population_size", "window"):
+                object.__setattr__(self, name, whole_number(name, getattr(self, name)))
 
     def _start(self, setting: Setting) -> _State:
-        size = setting.population_size or self.population_size or _FIRST_SIZE
+        size = setting.population_size or self.population_size
+        size = size or max(_FIRST_SIZE, setting.concurrency)
         size = whole_number("population_size", size, most=_size_limit(setting))
         if isinstance(self.model, Model):
             self.model._check_fits(setting.n_bits)
         return _State(size, Scored.empty(setting.n_bits))
 
     def _propose(self, setting: Setting, state: _State) -> tuple[_State, Packed | None]:
+        if state.climb is not None:
+            return state, state.climb.trials()
         state = state._replace(step=state.step + 1)
         rng = setting.rng(state.step)
         if state.generation < 0:
-            missing = 2 * state.size - state.population.size
+            missing = self._capacity(state) - state.population.size
             return state, bits.random_strings(missing, setting.n_bits, rng)
-        parents = tournament(state.population, rng)
+        parents = self._parents(state.population, rng)
         if self._has_converged(state, parents):
             restart = self._restart(setting, state)
             return (state, None) if restart is None else self._propose(setting, restart)
-        model, candidates = self._breed(setting, parents.strings, rng)
-        return state._replace(population=parents, model=model), candidates
+        if state.model is None or state.generation % self.refit_every == 0:
+            model = fitted(self.model, parents.strings, setting, rng)
+        else:
+            model = reseeded(state.model, rng)
+        candidates = offspring(model, parents.strings, setting)
+        survivors = state.population if self._is_restricted else parents
+        return state._replace(population=survivors, model=model), candidates
 
     def _observe(self, setting: Setting, state: _State, proposal: Scored) -> _State:
-        improved = state.generation >= 0 and proposal.scores.max() > state.population.scores.max()
-        return state._replace(
-            population=state.population.joined(proposal),
-            generation=state.generation + 1,
-            stalled=0 if improved else state.stalled + 1,
-        )
+        if state.climb is not None:
+            climb = state.climb.after(proposal)
+            if not climb.is_over:
+                return state._replace(climb=climb)
+            return self._absorb(setting, state._replace(climb=None), climb.strings)
+        before, rng = state.population, setting.rng(state.step, 1)
+        state = state._replace(generation=state.generation + 1, stalled=state.stalled + 1)
+        if state.generation == 0 and self.climb:
+            climb = Climb.begin(before.joined(proposal), setting.n_bits, setting.concurrency, rng)
+            return state._replace(population=Scored.empty(setting.n_bits), climb=climb)
+        if state.generation > 0 and self._is_restricted:
+            window = self.window or max(1, min(setting.n_bits, before.size // 20))
+            after = restricted_replacement(before, proposal, window, rng)
+            improved = bool((after.scores > before.scores).any())
+        else:
+            after = before.joined(proposal)
+            improved = state.generation > 0 and proposal.scores.max() > before.scores.max()
+        return state._replace(population=after, stalled=0 if improved else state.stalled)
 
     def _absorb(self, setting: Setting, state: _State, evidence: Scored) -> _State:
         merged = state.population.joined(evidence).best_first()
-        return state._replace(population=merged.take(slice(2 * state.size)))
+        return state._replace(population=merged.take(slice(self._capacity(state))))
 
-    def _model(self, state: _State) -> object:
-        return state.model
+    def _model(self, setting: Setting, state: _State) -> object:
+        return unmasked(state.model, setting)
 
-    def _breed(
-        self, setting: Setting, parents: Packed, rng: np.random.Generator
-    ) -> tuple[object, Packed]:
-        """Fit and sample. A neural model may favour 0 or 1, so it works behind the run's mask."""
-        model = self.model
-        if isinstance(model, Model):
-            threads = setting.threads or model.threads
-            model = dataclasses.replace(model, seed=int(rng.integers(2**63)), threads=threads)
-        mask = bits.zeros(1, setting.n_bits)
-        if isinstance(model, NeuralModel):
-            mask = bits.random_strings(1, setting.n_bits, setting.rng(0))
-        data = bits.unpack_for_user(parents ^ mask, setting.n_bits)
-        model.fit(data)
-        candidates = bits.pack(model.sample(len(data), start=data), setting.n_bits, "the sample")
-        if len(candidates) != len(data):
-            raise ValueError(f"the model sampled {len(candidates)} strings, not {len(data)}")
-        if isinstance(model, NeuralModel):
-            model = model._flipped(bits.unpack(mask[0], setting.n_bits))
-        return model, candidates ^ mask
+    @property
+    def _is_restricted(self) -> bool:
+        return self.replacement == "restricted"
+
+    def _capacity(self, state: _State) -> int:
+        return state.size if self._is_restricted else 2 * state.size
+
+    def _parents(self, population: Scored, rng: np.random.Generator) -> Scored:
+        return tournament(population.joined(population) if self._is_restricted else population, rng)
 
     def _has_converged(self, state: _State, parents: Scored) -> bool:
         collapsed = state.stalled > 0 and bool((parents.strings == parents.strings[0]).all())

@@ -42,10 +42,11 @@ class Setting(NamedTuple):
     population_size: int | None
     threads: int | None
     has_stop_rule: bool  # if not, the strategy has to judge when more search is useless
+    concurrency: int = 1
 
-    def rng(self, step: int) -> np.random.Generator:
+    def rng(self, *step: int) -> np.random.Generator:
         """A step's own generator, so that no generator's state needs to be kept."""
-        return np.random.default_rng([self.seed, step])
+        return np.random.default_rng([self.seed, *step])
 
 
 class Strategy(ABC, Generic[State]):
@@ -69,6 +70,6 @@ class Strategy(ABC, Generic[State]):
     def _absorb(self, setting: Setting, state: State, evidence: Scored) -> State:
         """Take in strings that were never proposed. No proposal is open at the time."""
 
-    def _model(self, state: State) -> object:
+    def _model(self, setting: Setting, state: State) -> object:
         """What the search has learnt, in the user's own bits."""
         return None

@@ -63,9 +63,8 @@ def run(
     for label, given in _labelled("problems", problems).items():
         problem = _with_optimum(label, given)
         for method_label, method in labelled_methods.items():
-            for size in (
-                sizes[:1] if population_sizes is None else sizes
-            ):  # refuses bad settings now
+            # Bad settings are refused now, and not hours into the study.
+            for size in sizes[:1] if population_sizes is None else sizes:
                 Optimizer(
                     problem.n_bits,
                     method=method,

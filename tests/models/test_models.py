@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,6 +12,7 @@ from tests.reference import boltzmann as reference
 
 EVERY_MODEL = [getattr(models, name) for name in models.__all__ if name != "Model"]
 JOINT_MODELS = [kind for kind in EVERY_MODEL if kind is not models.Univariate]
+JOINT_MODELS.append(functools.partial(models.BayesianNetwork, trees=True))
 
 
 def blocks(n_rows=1000, seed=0):

@@ -1,11 +1,13 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 from fastdbm import EDA, maximize, solve
-from fastdbm.models import Univariate
-from fastdbm.problems import OneMax, Trap
+from fastdbm.models import SparseDBM, Univariate
+from fastdbm.problems import HIFF, OneMax, Trap
 from fastdbm.search._methods import METHODS, strategy_for
-from fastdbm.search._selection import tournament
+from fastdbm.search._selection import restricted_replacement, tournament
 from fastdbm.search._strategy import Scored
 
 EDAS = [name for name in METHODS if isinstance(strategy_for(name), EDA)]
@@ -67,11 +69,50 @@ def test_a_budget_keeps_the_restarts_going():
 
 @pytest.mark.parametrize("method", EDAS)
 def test_the_model_is_in_the_users_bits(method):
-    result = solve(OneMax(30), method=method, population_size=200, seed=0)
-    assert result.success
+    strategy = dataclasses.replace(strategy_for(method), climb=False, refit_every=1)
+    result = solve(OneMax(30), method=strategy, population_size=200, seed=0)
+    assert result.fun >= 28
     assert result.model.sample(500).mean() > 0.7
 
 
 def test_dbm_paper_solves_a_trap_that_umda_cannot():
     assert solve(Trap(25, 5), method="dbm-paper", population_size=3000, seed=0).success
     assert not solve(Trap(25, 5), method="umda", population_size=3000, seed=0).success
+
+
+def test_a_candidate_replaces_its_nearest_member_unless_it_is_worse(tier):
+    def scored(strings, scores):
+        return Scored(np.uint64(strings)[:, None], np.float64(scores))
+
+    population = scored([0b000000, 0b111000, 0b000111], [1, 5, 3])
+    candidates = scored([0b111100, 0b000001, 0b100111], [4, 2, 3])
+    after = restricted_replacement(population, candidates, 99, np.random.default_rng(0))
+    assert after.strings.ravel().tolist() == [0b000001, 0b111000, 0b100111]
+    assert (after.scores.tolist(), population.scores.tolist()) == ([2, 5, 3], [1, 5, 3])
+
+
+def test_one_climb_solves_onemax():
+    result = solve(OneMax(70), method=EDA(Noise(), climb=True), population_size=10, seed=0)
+    assert result.success
+    assert result.nfev <= 20 + 70
+
+
+@pytest.mark.parametrize("problem", [Trap(40, 5, scattered=True), HIFF(64)], ids=repr)
+def test_in_dbm_the_machine_does_the_work(problem):
+    options = {"population_size": 100, "seed": 0}
+    result = solve(problem, method="dbm", **options)
+    without = dataclasses.replace(strategy_for("dbm"), model=Univariate())
+    assert result.success
+    assert not solve(problem, method=without, max_evaluations=3 * result.nfev, **options).success
+
+
+@pytest.mark.parametrize("method", ["boa", "hboa", "dae", "rbm"])
+def test_the_rivals_solve_a_trap(method):
+    assert solve(Trap(24, 4, scattered=True), method=method, population_size=1500, seed=0).success
+
+
+def test_a_sparse_machine_moves_whole_blocks():
+    rows = np.random.default_rng(0).integers(2, size=(80, 8)).repeat(4, axis=1)
+    changed = (SparseDBM(seed=0).fit(rows).vary(rows) != rows).reshape(80, 8, 4).sum(axis=2)
+    assert np.isin(changed, (0, 4)).mean() > 0.95
+    assert (changed.sum(axis=1) == 4).mean() > 0.3

@@ -118,7 +118,7 @@ class Trainer:
                 gradient -= np.outer(bias_gradients[i], offsets[i + 1])
             velocity = rule.momentum * self.weight_velocities[i] + weight_rate * gradient
             self.weight_velocities[i] = velocity
-            shrink = weight_rate * rule.sparsity
+            shrink = weight_rate * rule.sparsity * (i == 0)
             moved = velocity - np.clip(weights[i] + velocity, -shrink, shrink)
             weights[i] += moved
             biases[i] -= moved @ offsets[i + 1]

@@ -1,9 +1,9 @@
 # The likelihood gradient of a Boltzmann machine: statistics of the data, less those of chains.
 
 cdef float mismatch(Bits a, Bits b, Py_ssize_t n_rows) noexcept nogil:
-    cdef Py_ssize_t word, differing = 0
-    for word in range(n_rows * a.stride // 8):
-        differing += popcount((<uint64_t *> a.data)[word] ^ (<uint64_t *> b.data)[word])
+    cdef int64_t differing = distance(
+        <uint64_t *> a.data, <uint64_t *> b.data, n_rows * a.stride // 8
+    )
     return <float> differing / (n_rows * a.columns)
 
 

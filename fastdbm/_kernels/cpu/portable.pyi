@@ -40,6 +40,29 @@ class ContrastiveLearner(Learner):
         self, machine: Machine, batch_size: int, seed: int, particles: Packed | None = None
     ) -> None: ...
 
+class DenoisingLearner(Learner):
+    def __init__(self, machine: Machine, batch_size: int, seed: int, rate: float) -> None: ...
+
+def denoise(
+    network: Network, strings: Packed, rate: float, rounds: int, seed: int, start: int, stop: int
+) -> None: ...
+def transpose_packed(rows: Packed, n_bits: int, columns: Packed) -> None: ...
+def split_gains(
+    columns: Packed, cells: Packed, child: int, of_count: Floats, of_total: Floats, gains: Floats
+) -> None: ...
+def draw_column(
+    columns: Packed, child: int, rows: Packed, parents: Ints, chances: Floats, seed: int
+) -> None: ...
+def replace_nearest(
+    strings: Packed,
+    scores: Floats,
+    candidates: Packed,
+    candidate_scores: Floats,
+    window: int,
+    seed: int,
+    start: int,
+    stop: int,
+) -> None: ...
 def pack_integers(strings: Ints, packed: Packed) -> bool: ...
 def pack_bytes(strings: Bytes, packed: Packed) -> bool: ...
 

@@ -26,12 +26,9 @@ cdef void add_column_sums(Matrix values, Py_ssize_t n_rows, float scale, Matrix 
 
 cdef void add_row_counts(Bits bits, float scale, Matrix out) noexcept nogil:
     cdef const uint64_t *words = <const uint64_t *> bits.data
-    cdef Py_ssize_t n_words = bits.stride // 8, row, word, ones
+    cdef Py_ssize_t n_words = bits.stride // 8, row
     for row in range(out.columns):
-        ones = 0
-        for word in range(n_words):
-            ones += popcount(words[row * n_words + word])
-        out.data[row] += scale * ones
+        out.data[row] += scale * count_ones(words + row * n_words, n_words)
 
 
 cdef void slide_offset(Layer layer, Matrix data_mean, float rate) noexcept nogil:
@@ -141,6 +138,7 @@ cdef class Learner(Network):
             net.lower, self.lower, net.visible, self.visible.gradient, net.hidden,
             self.hidden.gradient, rule,
         )
+        rule.sparsity = 0
         step_weights(
             net.upper, self.upper, net.top, self.top.gradient, net.hidden, self.hidden.gradient, rule
         )

@@ -1,0 +1,44 @@
+"""Counting on packed columns, for the Bayesian networks; and restricted replacement."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels import tiers
+from fastdbm._kernels.threads import share_rows
+from fastdbm._types import Floats, Ints, Packed
+
+
+class Score(NamedTuple):
+    """A cell of a zeros and b ones scores of_count[a] + of_count[b] − of_total[a + b]."""
+
+    of_count: Floats
+    of_total: Floats
+
+
+def ones(masks: Packed) -> Ints:
+    counts: Ints = np.bitwise_count(masks).sum(axis=-1, dtype=np.int64)
+    return counts
+
+
+def split_gains(columns: Packed, cells: Packed, child: int, score: Score) -> Floats:
+    """For each bit, the rise in the child's score from splitting every impure cell on that bit."""
+    gains = np.zeros(len(columns))
+    tiers.active.split_gains(columns, cells, child, *score, gains)
+    return gains
+
+
+def draw_column(
+    columns: Packed, child: int, rows: Packed, parents: Ints, chances: Floats, seed: int
+) -> None:
+    tiers.active.draw_column(columns, child, rows, parents, chances, seed)
+
+
+def replace_nearest(
+    strings: Packed, scores: Floats, rivals: Packed, rival_scores: Floats, window: int, seed: int
+) -> None:
+    """Restricted tournament replacement, in place."""
+    kernel = tiers.active.replace_nearest
+    replace = partial(kernel, strings, scores, rivals, rival_scores, window, seed)
+    share_rows(replace, len(rivals), min(window, len(strings)) * (8 + strings.shape[1]), threads=1)

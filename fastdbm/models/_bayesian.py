@@ -1,0 +1,74 @@
+"""The Bayesian network: the model of BOA, and with decision trees that of hBOA."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._checks import MAX_WEIGHTS, whole_number
+from fastdbm._kernels import bits, counting
+from fastdbm._types import Floats, Ints, Packed
+from fastdbm.models import _structure
+from fastdbm.models._base import Model
+
+
+class _Conditional(NamedTuple):
+    child: int
+    conditions: tuple[tuple[int, int], ...]
+    parents: Ints
+    chances: Floats
+
+
+@dataclass(eq=False)
+class BayesianNetwork(Model):
+    """Each bit depends on a few others, found by greedy search. Sampling is ancestral and exact.
+
+    Probabilities are the data's frequencies, unsmoothed; ½ where it has no example.
+
+    Parameters
+    ----------
+    trees
+        False: a full table a bit, scored by BIC. True: a decision tree a bit, scored by the
+        Bayesian-Dirichlet metric, so that a bit can have many parents at little cost.
+    seed, threads
+        See `Model`.
+    """
+
+    trees: bool = False
+    _edges: list[tuple[int, int]] = field(init=False, repr=False)
+    _conditionals: list[_Conditional] = field(init=False, repr=False)
+
+    @property
+    def edges(self) -> list[tuple[int, int]]:
+        """Pairs of parent and child, in the order found: roughly, the strongest first."""
+        self._require_fit()
+        return list(self._edges)
+
+    def _check_fits(self, n_bits: int) -> None:
+        whole_number("a Bayesian network's number of bits", n_bits, most=math.isqrt(MAX_WEIGHTS))
+
+    def _fit(self, data: Packed, n_bits: int) -> None:
+        columns = bits.transposed(data, n_bits)
+        graph, tables = _structure.search(columns, len(data), self.trees)
+        tables.sort(key=lambda table: graph.depth(table.child))
+        self._edges = list(graph.edges)
+        self._conditionals = [_estimated(table, columns) for table in tables]
+
+    def _sample(self, start: Packed) -> Packed:
+        columns = bits.zeros(self.n_bits, len(start))
+        every_row = bits.all_ones(len(start))
+        seeds = self._rng.integers(2**63, size=len(self._conditionals)).tolist()
+        for conditional, seed in zip(self._conditionals, seeds, strict=True):
+            child, conditions, parents, chances = conditional
+            rows = every_row
+            for bit, value in conditions:
+                rows = rows & (columns[bit] if value else ~columns[bit])
+            counting.draw_column(columns, child, rows, parents, chances, seed)
+        return bits.transposed(columns, len(start))
+
+
+def _estimated(table: _structure.Table, columns: Packed) -> _Conditional:
+    sizes, ones = counting.ones(table.cells), counting.ones(table.cells & columns[table.child])
+    chances = np.divide(ones, sizes, out=np.full(len(sizes), 0.5), where=sizes > 0)
+    return _Conditional(table.child, table.conditions, np.array(table.parents, np.int64), chances)

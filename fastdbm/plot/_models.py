@@ -1,0 +1,57 @@
+"""What a fitted model has learnt."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastdbm.models import BayesianNetwork
+from fastdbm.models._neural import NeuralModel
+from fastdbm.plot._figure import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_LABELS = 64
+
+
+def weights(model: NeuralModel, ax: "Axes | None" = None) -> "Figure":
+    """The first weight matrix of a DBM, RBM or DAE, as in Figure 2 of the DBM paper.
+
+    A row is a hidden unit; white is positive and black negative. Rows are ordered by where their
+    weight lies, so that units for one block of bits stand together.
+    """
+    if not isinstance(model, NeuralModel):
+        raise TypeError(f"weights needs a fitted DBM, RBM or DAE, not {model!r}")
+    units = model.weights[0].T
+    peaks = np.abs(units).max(axis=1)
+    first_strong_bit = (np.abs(units) >= peaks[:, None] / 2).argmax(axis=1)
+    is_faint = peaks < peaks.max() / 4
+    order = np.lexsort([units.sum(axis=1), first_strong_bit, is_faint])
+    figure, ax = axes_or_new(ax, 5, 4)
+    limit = float(peaks.max()) or 1
+    image = ax.imshow(units[order], cmap="gray", vmin=-limit, vmax=limit, aspect="auto")
+    figure.colorbar(image, ax=ax, label="weight")
+    ax.set(xlabel="bit", ylabel="hidden unit", yticks=[])
+    return figure
+
+
+def network(model: BayesianNetwork, ax: "Axes | None" = None) -> "Figure":
+    """A Bayesian network's bits around a circle, with an arrow from each parent to its child."""
+    if not isinstance(model, BayesianNetwork):
+        raise TypeError(f"network needs a fitted BayesianNetwork, not {model!r}")
+    angles = np.pi / 2 - 2 * np.pi * np.arange(model.n_bits) / model.n_bits
+    places = np.c_[np.cos(angles), np.sin(angles)]
+    figure, ax = axes_or_new(ax, 5, 5)
+    for parent, child in model.edges:
+        # Bend toward the centre, so that arrows between near neighbours do not hide each other.
+        bend = np.sin(angles[parent] - angles[child]) / (1.2 - places[parent] @ places[child]) / 2
+        style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "color": "C0"}
+        ax.annotate("", places[child], places[parent], arrowprops=style | {"linewidth": 0.6})
+    ax.scatter(places[:, 0], places[:, 1], s=14, color="black", zorder=4)
+    for bit in range(0, model.n_bits, -(-model.n_bits // _MOST_LABELS)):
+        x, y = 1.09 * places[bit]
+        ax.text(x, y, str(bit), ha="center", va="center", fontsize=7)
+    ax.set(aspect="equal", xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
+    ax.set_axis_off()
+    return figure

@@ -1,0 +1,32 @@
+"""One picture of a run."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from fastdbm.models import BayesianNetwork
+from fastdbm.models._neural import NeuralModel
+from fastdbm.plot._figure import new_figure
+from fastdbm.plot._models import network, weights
+from fastdbm.plot._runs import convergence
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from fastdbm.optimize._result import Result
+
+_PANELS: list[tuple[type, Callable[[Any, "Axes"], object]]] = [
+    (NeuralModel, weights),
+    (BayesianNetwork, network),
+]
+
+
+def overview(result: "Result") -> "Figure":
+    """A run's convergence, beside whatever pictures its model has."""
+    panels = [draw for kind, draw in _PANELS if isinstance(result.model, kind)]
+    figure = new_figure(5 * (1 + len(panels)), 4.2)
+    first, *others = figure.subplots(1, 1 + len(panels), squeeze=False)[0]
+    convergence(result, first)
+    for draw, ax in zip(panels, others, strict=True):
+        draw(result.model, ax)
+    return figure

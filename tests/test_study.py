@@ -1,0 +1,111 @@
+import csv
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scipy.stats import wilcoxon
+
+import fastdbm
+from fastdbm.problems import NK, FormatError, MaxCut, OneMax
+
+
+class Counting(ThreadPoolExecutor):
+    submitted = 0
+
+    def submit(self, *arguments):
+        self.submitted += 1
+        return super().submit(*arguments)
+
+
+def study(problems=("onemax-20",), methods=("umda",), **options):
+    with Counting(2) as executor:
+        result = fastdbm.study.run(problems, methods, executor=executor, **options)
+    return result, executor.submitted
+
+
+def outcomes(result):
+    return [run[:-1] for run in result.runs]
+
+
+def test_the_ladder_is_climbed_until_nine_in_ten_runs_solve():
+    result, _ = study(["trap4-16"], ["boa"], runs=10)
+    sizes = [row.population_size for row in result.summaries]
+    assert sizes == list(fastdbm.study.PAPER_SIZES[: len(sizes)])
+    assert [row.solved >= 9 for row in result.summaries] == [False] * (len(sizes) - 1) + [True]
+    half = next(row for row in result.summaries if row.solved >= 5)
+    assert result.smallest("trap4-16", "boa", 50) == half
+
+
+def test_a_run_of_a_study_is_an_ordinary_run():
+    result, _ = study(population_sizes=[50], runs=3)
+    alone = [
+        fastdbm.solve(OneMax(20), method="umda", population_size=50, seed=seed).nfev
+        for seed in range(3)
+    ]
+    assert [run.evaluations for run in result.runs] == alone
+    assert result.summaries[0].evaluations_mean == pytest.approx(sum(alone) / 3)
+
+
+def test_methods_are_compared_by_wilcoxons_test():
+    result, _ = study(methods=["umda", "boa"], population_sizes=[100], runs=8)
+    counts = [run.evaluations for run in result.runs]
+    assert result.comparisons()[0].evaluations_p == wilcoxon(counts[:8], counts[8:]).pvalue
+
+
+def test_a_torn_journal_resumes_with_only_the_lost_run(tmp_path):
+    options = {"population_sizes": [20, 50], "runs": 4, "out": tmp_path}
+    whole, _ = study(**options)
+    journal = tmp_path / "journal.jsonl"
+    journal.write_bytes(journal.read_bytes()[:-20])
+    resumed, submitted = study(**options)
+    assert (outcomes(resumed), submitted, study(**options)[1]) == (outcomes(whole), 1, 0)
+
+
+def test_a_killed_command_resumes(tmp_path):
+    command = [sys.executable, "-m", "fastdbm", "study", "trap5-25", "--methods", "boa"]
+    command += ["--population-sizes", "1000", "--runs", "30", "--out", tmp_path]
+    journal = tmp_path / "journal.jsonl"
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (journal.exists() and journal.stat().st_size > 400):
+            time.sleep(0.01)
+        process.kill()
+    kept = journal.read_text().splitlines()[:-1]
+    printed = subprocess.run([*command, "--plot", tmp_path / "a.png"], capture_output=True).stdout
+    lines = journal.read_text().splitlines()
+    assert (len(lines), lines[: len(kept)]) == (31, kept)
+    assert printed.decode() == (tmp_path / "table.md").read_text()
+    assert (tmp_path / "a.png").exists()
+
+
+def test_another_studys_journal_is_refused_and_kept(tmp_path):
+    options = {"population_sizes": [20], "runs": 1, "out": tmp_path}
+    study({"mine": NK.random(8, 2, seed=0)}, **options)
+    with pytest.raises(ValueError, match="another problem"):
+        study({"mine": NK.random(8, 2, seed=1)}, **options)
+    (tmp_path / "journal.jsonl").write_text("my notes\n")
+    with pytest.raises(FormatError, match="line 1"):
+        study(**options)
+    assert (tmp_path / "journal.jsonl").read_text() == "my notes\n"
+
+
+def test_labels_stay_text(tmp_path):
+    result, _ = study({"=1+1|*": OneMax(5)}, population_sizes=[20], runs=1, out=tmp_path)
+    with (tmp_path / "runs.csv").open() as file:
+        assert next(csv.DictReader(file))["problem"] == "'=1+1|*"
+    assert r"| =1+1\|\* |" in result.markdown()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"problems": [MaxCut([[0, 1]])]}, "no known optimum"),
+        ({"methods": ["umda", "dmb"]}, "method must be one of"),
+        ({"methods": ["umda", "umda"]}, "different labels"),
+        ({"population_sizes": [0]}, "at least 1"),
+    ],
+)
+def test_a_bad_study_is_refused(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        study(**arguments)
