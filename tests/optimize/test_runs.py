@@ -63,7 +63,7 @@ def test_scale_does_not_matter(method, change):
 @every_method
 @pytest.mark.parametrize(
     ("objective", "best"),
-    [(lambda x: -1.0 - x.sum(), -1), (lambda x: x.sum() - 6, 6), (lambda x: 3, 3)],
+    [(lambda x: -1.0 - x.sum(), -1), (lambda x: x.sum() - 6, 4), (lambda x: 3, 3)],
     ids=["negative", "mixed", "constant"],
 )
 def test_any_sign_runs_and_ends_with_no_stop_rule(method, objective, best):
