@@ -8,6 +8,7 @@ from fastdbm import models, problems
 from fastdbm.optimize._calls import maximize, minimize, solve
 from fastdbm.optimize._optimizer import Optimizer
 from fastdbm.optimize._result import Interrupted, ObjectiveError, Result
+from fastdbm.optimize._space import Space
 from fastdbm.search._eda import EDA
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ __all__ = [
     "ObjectiveError",
     "Optimizer",
     "Result",
+    "Space",
     "maximize",
     "minimize",
     "models",

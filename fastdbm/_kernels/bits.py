@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastdbm._kernels import tiers
+from fastdbm._kernels.cpu.archive import Archive
 from fastdbm._types import Bytes, Ints, Packed
 
 
@@ -73,4 +74,9 @@ def unpack(packed: Packed, n_bits: int) -> Bytes:
 
 def unpack_for_user(packed: Packed, n_bits: int) -> Ints:
     """As int64, so that `2 * x - 1` and `x @ x` cannot overflow."""
-    return unpack(packed, n_bits).astype(np.int64)
+    return tiers.active.unpack_integers(packed, n_bits)
+
+
+def distinct(packed: Packed) -> Packed:
+    """The distinct rows, in order of first appearance."""
+    return Archive(packed.shape[1]).unseen(packed)

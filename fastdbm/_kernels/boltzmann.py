@@ -8,12 +8,14 @@ import numpy as np
 from fastdbm._deadline import check_deadline
 from fastdbm._kernels import bits, tiers
 from fastdbm._kernels.threads import items_between_checks, share_rows
+from fastdbm._plain import storable
 from fastdbm._types import Float32s, Packed
 
 if TYPE_CHECKING:
     from fastdbm._kernels.cpu.portable import Learner
 
 
+@storable
 class Machine(NamedTuple):
     """Two layers (an RBM) or three (a DBM), listed from the visible one up."""
 

@@ -1,4 +1,4 @@
-"""Counting on packed columns, for the Bayesian networks; and restricted replacement."""
+"""Counting on packed columns, for Bayesian networks and linkage trees; and restricted replacement."""
 
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +27,14 @@ def split_gains(columns: Packed, cells: Packed, child: int, score: Score) -> Flo
     gains = np.zeros(len(columns))
     tiers.active.split_gains(columns, cells, child, *score, gains)
     return gains
+
+
+def linkage_distances(columns: Packed, n_rows: int) -> Floats:
+    """From 0 for two bits that fix each other to 1 for independent ones; a value a pair."""
+    shares = np.arange(n_rows + 1) / n_rows
+    distances = np.empty(len(columns) * (len(columns) - 1) // 2)
+    tiers.active.linkage_distances(columns, -shares * np.log(shares + 1e-300), distances)
+    return distances
 
 
 def draw_column(

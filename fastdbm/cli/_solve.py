@@ -11,7 +11,7 @@ from fastdbm.cli._options import Format, Instance, Json, Plot, Progress, SenseCh
 from fastdbm.cli._output import INTERRUPTED, print_json, refusing_bad_input
 from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
-from fastdbm.search._methods import METHODS
+from fastdbm.search._methods import NAMES
 
 
 def solve(
@@ -19,7 +19,7 @@ def solve(
     format: Format = None,
     instance: Instance = None,
     sense: Annotated[SenseChoice | None, Option(help="Overrides the problem's own.")] = None,
-    method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.")] = "auto",
+    method: Annotated[str, Option(help=f"One of {', '.join(NAMES)}.")] = "auto",
     population_size: Annotated[
         int | None, Option(help="The number of parents. By default it doubles on each restart.")
     ] = None,

@@ -8,11 +8,13 @@ import numpy as np
 
 from fastdbm._checks import MAX_WEIGHTS, whole_number
 from fastdbm._kernels import bits, counting
+from fastdbm._plain import storable
 from fastdbm._types import Floats, Ints, Packed
 from fastdbm.models import _structure
 from fastdbm.models._base import Model
 
 
+@storable
 class _Conditional(NamedTuple):
     child: int
     conditions: tuple[tuple[int, int], ...]
@@ -20,6 +22,7 @@ class _Conditional(NamedTuple):
     chances: Floats
 
 
+@storable
 @dataclass(eq=False)
 class BayesianNetwork(Model):
     """Each bit depends on a few others, found by greedy search. Sampling is ancestral and exact.

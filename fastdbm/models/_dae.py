@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from fastdbm._checks import real_number, whole_number
 from fastdbm._kernels import autoencoder, bits
 from fastdbm._kernels.boltzmann import Rule
+from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._neural import NeuralModel, random_machine
 
@@ -12,6 +13,7 @@ _RULE = Rule(weight_rate=0.5, bias_rate=0.5, momentum=0.5)
 _LEAST_UPDATES = 600
 
 
+@storable
 @dataclass(eq=False)
 class DAE(NeuralModel):
     """One logistic hidden layer with tied weights, trained to undo noise.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fastdbm._checks import whole_number
 from fastdbm._kernels import bits
 from fastdbm._kernels.boltzmann import Machine, Rule, contrastive_trainer, gibbs
+from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, random_machine
 from fastdbm.models._stopping import Plateau
@@ -30,6 +31,7 @@ def _fine_tuning_rule(epoch: int) -> Rule:
     return rule._replace(rate_decay=1.0002, least_rate=1e-4)
 
 
+@storable
 @dataclass(eq=False)
 class DBM(BoltzmannModel):
     """Two hidden layers: pretrained as a stack of RBMs, then fine-tuned as a whole.

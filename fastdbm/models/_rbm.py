@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from fastdbm._checks import whole_number
 from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
+from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, centred_on, random_machine
 
@@ -11,6 +12,7 @@ _RULE = Rule(weight_rate=0.1, bias_rate=0.5, momentum=0.8, weight_cost=1e-4)
 _LEAST_UPDATES = 1000  # small weights take about this long to grow, while the error stays flat
 
 
+@storable
 @dataclass(eq=False)
 class RBM(BoltzmannModel):
     """One hidden layer, trained by contrastive divergence on data centred on its means.

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastdbm._checks import real_number
 from fastdbm._kernels import bits
 from fastdbm._kernels.boltzmann import Rule, contrastive_trainer, gibbs
+from fastdbm._plain import storable
 from fastdbm._types import Float32s, Ints, Packed
 from fastdbm.models._dbm import DBM
 from fastdbm.models._neural import centred_on, random_machine
@@ -21,6 +22,7 @@ _TIED = 0.5  # and a bit belongs to it if their weight is this share of the unit
 _COLD = 2  # the inverse temperature of the sweep that ends a move
 
 
+@storable
 @dataclass(eq=False)
 class SparseDBM(DBM):
     """A `DBM` that is centred on its means and trained whole, with an L1 penalty on W¹.

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from fastdbm._checks import real_number
 from fastdbm._kernels import bits
+from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
 from fastdbm.models._base import Model
 
 
+@storable
 @dataclass(eq=False)
 class Univariate(Model):
     """Each bit is 1 as often as in the data.

@@ -1,36 +1,27 @@
 """Ask and tell: the object behind every run."""
 
-import contextlib
-import math
-import secrets
-import time
-import warnings
-from typing import Any, NamedTuple
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from fastdbm._checks import MAX_BITS, one_of, real_number, whole_number
-from fastdbm._deadline import DeadlinePassed, deadline
+from fastdbm._checks import MAX_BITS, whole_number
 from fastdbm._kernels import bits
-from fastdbm._kernels.string_set import distinct
-from fastdbm._types import Floats, Ints, Packed, Sense
-from fastdbm.optimize._archive import Cache, Goal, Record
-from fastdbm.optimize._batch import Batch
-from fastdbm.optimize._result import MESSAGES, History, Result, StopReason
+from fastdbm._types import Ints, Packed, Sense
+from fastdbm.optimize._checkpoint import container, contents, writer
+from fastdbm.optimize._report import Reporter
+from fastdbm.optimize._result import Result
+from fastdbm.optimize._search import Search
+from fastdbm.optimize._settings import Settings
+from fastdbm.optimize._space import Space
 from fastdbm.optimize._values import as_values
-from fastdbm.search._methods import Method, strategy_for
-from fastdbm.search._strategy import Scored, Setting
+from fastdbm.search._methods import METHODS, Method, name_of, strategy_for
 
-
-class _Progress(NamedTuple):
-    """Replaced whole at each step, so that Ctrl-C leaves either the old one or the new."""
-
-    state: Any  # the strategy's
-    batch: Batch
-    record: Record = Record()  # of everything outside the batch
-    evidence: tuple[Scored, ...] = ()  # told unasked, and not yet shown to the strategy
-    n_sampled: int = 0
+PathLike = str | os.PathLike[str]
 
 
 class Optimizer:
@@ -43,12 +34,14 @@ class Optimizer:
     >>> optimizer.result().fun
     20.0
 
-    `space` is the number of bits, and `sense` is "max" or "min". See `maximize` for the rest.
+    `space` is a number of bits or a `Space`, whose `decode` gives the rows' meaning, and `sense` is
+    "max" or "min". See `maximize` for the rest. With a `checkpoint`, each `tell` is saved at once;
+    use the optimiser in a `with` block, or `close` it, to release the file.
     """
 
     def __init__(
         self,
-        space: int,
+        space: int | Space,
         *,
         sense: Sense = "max",
         method: Method = "auto",
@@ -57,193 +50,171 @@ class Optimizer:
         max_evaluations: int | None = None,
         time_limit: float | None = None,
         target: float | None = None,
-        initial: ArrayLike | None = None,
+        initial: Any = None,
         cache: bool = True,
+        concurrency: int | None = None,
         threads: int | None = None,
+        device: str = "cpu",
+        checkpoint: PathLike | None = None,
+        label: str | None = None,
+        _objective: str | None = None,
     ) -> None:
-        n_bits = whole_number("the number of bits", space, most=MAX_BITS)
-        one_of("sense", sense, ("max", "min"))
-        self._strategy = strategy_for(method)
-        self._setting = Setting(
-            n_bits=n_bits,
-            seed=secrets.randbits(32) if seed is None else whole_number("seed", seed, least=0),
-            population_size=_count_or_none("population_size", population_size),
-            threads=_count_or_none("threads", threads),
-            has_stop_rule=any(rule is not None for rule in (max_evaluations, time_limit, target)),
-        )
-        target = None if target is None else real_number("target", target)
-        self._goal = Goal(1.0 if sense == "max" else -1.0, target)
-        self._budget = _count_or_none("max_evaluations", max_evaluations)
-        self._time_limit = math.inf
-        if time_limit is not None:
-            self._time_limit = real_number("time_limit", time_limit, least=0)
-        self._cache = Cache(n_bits) if cache else None
-        starts = distinct(bits.pack([] if initial is None else initial, n_bits, "initial"))[0]
-        state = self._strategy._start(self._setting)
-        self._progress = _Progress(state, Batch(None, starts), n_sampled=len(starts))
-        self._stop_reason: StopReason | None = None
-        self._has_warned = False
-        self._started = time.perf_counter()
-        self._stopped = math.inf
+        limits = max_evaluations, time_limit, target
+        rest = cache, 1 if concurrency is None else concurrency, threads, device, label
+        settings = Settings(sense, population_size, seed, *limits, *rest).checked()
+        self._begin(space, method, settings, _objective)
+        self._search.start_from(self._strings(initial if initial is not None else [], "initial"))
+        if checkpoint is not None:
+            self._attach(Path(checkpoint).expanduser().resolve(), is_seeded=seed is not None)
 
     @property
     def n_bits(self) -> int:
-        return self._setting.n_bits
+        return self._search.n_bits
 
     @property
     def done(self) -> bool:
         """Whether the run has ended. To find out, this may have to fit the next model."""
-        self._advance()
-        return self._stop_reason is not None
+        self._search.advance()
+        return self._search.stop_reason is not None
 
     @property
     def pending(self) -> Ints:
         """The rows that were handed out and have not been told."""
-        batch = self._progress.batch
-        return bits.unpack_for_user(batch.strings[batch.asked & ~batch.told], self.n_bits)
+        batch = self._search.progress.batch
+        return bits.unpack_for_user(batch.strings[sorted(batch.asked)], self.n_bits)
 
     def ask(self, n: int | None = None) -> Ints:
         """Up to `n` rows of the current batch, or all that are left.
 
         Each row is handed out once. There are none once all are out or the run is done.
         """
-        positions = self._unasked(None if n is None else whole_number("n", n, least=0))
-        rows = self._rows(positions)
-        self._progress.batch.asked[positions] = True
+        most = sys.maxsize if n is None else whole_number("n", n, least=0)
+        self._search.advance()
+        positions, batch = self._search.unasked(most), self._search.progress.batch
+        rows = bits.unpack_for_user(batch.strings[list(positions)], self.n_bits)
+        batch.asked.update(positions)
         return rows
 
-    def tell(self, X: ArrayLike, values: ArrayLike) -> None:
+    def tell(self, X: Any, values: ArrayLike) -> None:
         """Report values for any part of the batch, in any order. NaN gives up on a row.
 
         Rows that were never asked for count as evaluations, and the search uses them. With the
         cache on, telling the same row and value again does nothing.
         """
-        strings = bits.pack(X, self.n_bits)
-        told = as_values(values, len(strings))
-        positions = self._progress.batch.open_positions(strings)
-        self._answer(positions[positions >= 0], told[positions >= 0])
-        self._add_evidence(strings[positions < 0], told[positions < 0])
+        strings = self._strings(X, "X")
+        self._search.tell(strings, as_values(values, len(strings)))
 
     def result(self) -> Result:
         """The best so far. It may be called at any time."""
-        record = self._record()
-        missed = self._goal.target is not None and not self._goal.is_met(record.best_value)
-        message = MESSAGES[self._stop_reason]
-        if record.best is None:
-            failed = f"All {record.nfev:,} evaluations failed, giving NaN."
-            message += " " + (failed if record.nfev else "Nothing was evaluated.")
-        elif missed and self._stop_reason is not None:
-            message += " The target was not reached."
-        improvements = np.array(record.improvements).reshape(-1, 2)
-        return Result(
-            x=None if record.best is None else bits.unpack_for_user(record.best, self.n_bits),
-            fun=record.best_value,
-            nfev=record.nfev,
-            success=record.best is not None and not missed,
-            message=message,
-            stop_reason=self._stop_reason,
-            n_sampled=self._progress.n_sampled,
-            n_failed=record.n_failed,
-            seconds=self._seconds(),
-            seed=self._setting.seed,
-            history=History(improvements[:, 0].astype(np.int64), improvements[:, 1]),
-            model=self._strategy._model(self._setting, self._progress.state),
-        )
+        return self._reporter.result()
 
-    def _unasked(self, most: int | None = None) -> Ints:
-        """The positions in the batch that come next, within the budget."""
-        if self._progress.batch.is_complete:
-            self._advance()
-        batch = self._progress.batch
-        positions = np.flatnonzero(~batch.asked)[: 0 if self._stop_reason else most]
-        if self._budget is None:
-            return positions
-        committed = self._progress.record.nfev + np.count_nonzero(batch.asked)
-        return positions[: max(0, self._budget - committed)]
-
-    def _rows(self, positions: Ints) -> Ints:
-        return bits.unpack_for_user(self._progress.batch.strings[positions], self.n_bits)
-
-    def _answer(self, positions: Ints, values: Floats) -> None:
-        batch = self._progress.batch
-        if self._cache is not None:
-            self._cache.store(batch.strings[positions], values)
-        batch.answer(positions, values)
-        self._notice(values)
-
-    def _add_evidence(self, strings: Packed, values: Floats) -> None:
-        if self._cache is not None:
-            news = ~self._cache.holds(strings, values)
-            strings, values = strings[news], values[news]
-            self._cache.store(strings, values)
-        if len(strings) == 0:
+    def save(self, path: PathLike) -> None:
+        """Write a checkpoint, whole or not at all. It replaces only another checkpoint."""
+        path = Path(path).expanduser().resolve()
+        if self._writer is not None and path == self._writer.path:
+            self._writer.save()
             return
-        now = self._progress
-        self._progress = now._replace(
-            record=now.record.extended(strings, values, self._goal),
-            evidence=(*now.evidence, Scored(strings, self._goal.scores(values))),
-        )
-        self._notice(values)
+        with ExitStack() as held:
+            held.callback(writer.lock(path).release)
+            if _has_content(path):
+                container.check_is_checkpoint(path)
+            container.write(path, self._snapshot())
 
-    def _notice(self, values: Floats) -> None:
-        if self._goal.first_hit(values) is not None:
-            self._stop("target")
-            self._stop_reason = "target"  # even if it came late, after another stop
-        self._check_limits()
-        if not self._has_warned and np.isnan(values).any():
-            self._has_warned = True
-            warnings.warn("an evaluation gave NaN; it ranks last", RuntimeWarning, stacklevel=4)
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        method: Method | None = None,
+        *,
+        space: Space | None = None,
+        **changes: Any,
+    ) -> Self:
+        """Continue from `save`, or from any run's checkpoint. Pending rows are handed out again.
 
-    def _check_limits(self) -> None:
-        nfev = self._progress.record.nfev + self._progress.batch.n_told
-        if self._cache is not None and len(self._cache) >> self.n_bits:
-            self._stop("exhausted")
-        elif self._budget is not None and nfev >= self._budget:
-            self._stop("max_evaluations")
-        elif self._seconds() >= self._time_limit:
-            self._stop("time_limit")
+        `method` and `space` are needed only if they held objects of the user's own.
+        `max_evaluations`, `time_limit`, `target`, `concurrency`, `threads` and `device` may change.
+        """
+        path = Path(path).expanduser()
+        if fixed := sorted(changes.keys() - _CHANGEABLE):
+            raise TypeError(f"load can change only {', '.join(_CHANGEABLE)}; not {fixed[0]}")
+        snapshot, entries = container.read(path)
+        if method is None:
+            name = snapshot.facts["method"]
+            method = name if name in METHODS else contents.stored_strategy(snapshot)
+        if method is None:
+            raise ValueError(f"{path} was saved with a method of your own: pass it as method=")
+        if space is None and snapshot.facts["space"] is not None:
+            space = contents.stored_space(path, snapshot)
+        settings = contents.stored_settings(snapshot)._replace(**changes).checked()
+        optimizer = cls.__new__(cls)
+        optimizer._begin(space or snapshot.facts["n_bits"], method, settings, None)
+        optimizer._resume(path, snapshot, entries)
+        return optimizer
 
-    def _stop(self, reason: StopReason) -> None:
-        if self._stop_reason is None:
-            self._stopped, self._stop_reason = time.perf_counter(), reason
+    def close(self) -> None:
+        """Bring the checkpoint, if there is one, up to date, and release it."""
+        self._cleanup.close()
 
-    def _seconds(self) -> float:
-        return min(time.perf_counter(), self._stopped) - self._started
+    def __enter__(self) -> Self:
+        return self
 
-    def _record(self) -> Record:
-        batch = self._progress.batch
-        strings, values = batch.strings[batch.told], batch.values[batch.told]
-        return self._progress.record.extended(strings, values, self._goal)
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
-    def _advance(self) -> None:
-        """Step the strategy until it proposes something that needs evaluating, or the run ends."""
-        self._check_limits()
-        while self._stop_reason is None and self._progress.batch.is_complete:
-            with contextlib.suppress(DeadlinePassed), deadline(self._time_limit - self._seconds()):
-                self._step()
-            self._check_limits()
+    def _begin(
+        self, space: int | Space, method: Method, settings: Settings, objective: str | None
+    ) -> None:
+        named = space if isinstance(space, Space) else None
+        n_bits = named.n_bits if named else whole_number("the number of bits", space, most=MAX_BITS)
+        strategy, self._method = strategy_for(method), name_of(method)
+        if not strategy._runs_on(settings.device):
+            raise ValueError(f"device {settings.device!r} needs the method dbm, dbm-paper or rbm")
+        self._search = Search(n_bits, named, strategy, settings)
+        self._reporter = Reporter(self._search, self._method)
+        self._objective = objective
+        self._writer: writer.Writer | None = None
+        self._cleanup = ExitStack()
 
-    def _step(self) -> None:
-        now, strategy, setting = self._progress, self._strategy, self._setting
-        state, evidence = now.state, now.evidence
-        if now.batch.proposal is None:
-            evidence += (Scored(now.batch.strings, self._goal.scores(now.batch.values)),)
-        else:
-            proposal = now.batch.proposal
-            values = now.batch.values if self._cache is None else self._cache.values(proposal)
-            state = strategy._observe(setting, state, Scored(proposal, self._goal.scores(values)))
-        if evidence:
-            strings, scores = zip(*evidence, strict=True)
-            state = strategy._absorb(setting, state, Scored(np.vstack(strings), np.hstack(scores)))
-        state, following = strategy._propose(setting, state)
-        if following is None:
-            self._stop("converged")
-            return
-        batch = Batch(
-            following, following if self._cache is None else self._cache.unseen(following)
-        )
-        self._progress = _Progress(state, batch, self._record(), (), now.n_sampled + len(following))
+    def _attach(self, path: Path, is_seeded: bool) -> None:
+        with ExitStack() as cleanup:
+            cleanup.callback(writer.lock(path).release)
+            if _has_content(path):
+                snapshot, entries = container.read(path)
+                if not is_seeded:
+                    seed = contents.stored_settings(snapshot).seed
+                    self._search.configure(self._search.settings._replace(seed=seed))
+                self._resume(path, snapshot, entries)
+            self._writer = self._search.journal = writer.Writer(path, self._search, self._snapshot)
+            cleanup.callback(self._detach, self._writer)
+            self._cleanup = cleanup.pop_all()
+
+    def _detach(self, journal: writer.Writer) -> None:
+        self._writer = self._search.journal = None
+        journal.finish()
+
+    def _resume(
+        self, path: Path, snapshot: container.Snapshot, entries: list[container.Entry]
+    ) -> None:
+        contents.check_same_problem(path, snapshot, self._search, self._objective)
+        self._objective = self._objective or snapshot.facts["objective"]
+        contents.restore(self._search, snapshot, entries)
+
+    def _snapshot(self) -> container.Snapshot:
+        return contents.snapshot_of(self._search, self._method, self._objective)
+
+    def _strings(self, given: Any, name: str) -> Packed:
+        """Rows of bits; or, with a space, its dicts."""
+        space = self._search.space
+        if space is None:
+            return bits.pack(given, self.n_bits, name)
+        rows = [given] if isinstance(given, Mapping) else given
+        rows = [space.encode(row) if isinstance(row, Mapping) else row for row in rows]
+        return space._canonical(bits.pack(rows, self.n_bits, name))
 
 
-def _count_or_none(name: str, value: int | None) -> int | None:
-    return None if value is None else whole_number(name, value)
+_CHANGEABLE = ("max_evaluations", "time_limit", "target", "concurrency", "threads", "device")
+
+
+def _has_content(path: Path) -> bool:
+    """An empty file, such as `mktemp` leaves, is no one's work."""
+    return path.exists() and path.stat().st_size > 0

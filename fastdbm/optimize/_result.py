@@ -43,7 +43,8 @@ class Result:
     Attributes
     ----------
     x, fun
-        The best string and its value; None and NaN if no evaluation gave a number.
+        The best string and its value; None and NaN if no evaluation gave a number. If repeats
+        under `cache=False` reveal noise, the string that is best by estimate, and its mean value.
     nfev, n_failed
         Calls of the objective (rows, if it is vectorised), and how many of them failed.
     n_sampled
@@ -58,8 +59,10 @@ class Result:
         Time on the wall clock, and the seed that repeats the run.
     history
         The improvements, as arrays `nfev` and `fun`.
-    model
-        The last model fitted, if any.
+    params
+        With a `Space`, the choices that `x` stands for.
+    method, model
+        The name of the method that ran, and the last model that it fitted, if any.
     """
 
     x: Ints | None
@@ -73,6 +76,8 @@ class Result:
     n_failed: int
     seconds: float
     seed: int
+    params: dict[str, Any] | None = None
+    method: str
     history: History = field(repr=False)
     model: Any = field(repr=False)
 

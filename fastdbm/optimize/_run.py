@@ -2,63 +2,96 @@
 
 import dataclasses
 from collections.abc import Callable
+from contextlib import closing
+from time import perf_counter
 from typing import Any
 
 from fastdbm._progress import progress_bar
 from fastdbm._types import Ints, Sense
-from fastdbm.optimize._evaluation import CallFailed, Evaluator, Objective
+from fastdbm.optimize._evaluation import Plan
+from fastdbm.optimize._evaluation.base import CallFailed, Evaluator, Objective
 from fastdbm.optimize._optimizer import Optimizer
 from fastdbm.optimize._result import Interrupted, ObjectiveError, Result
+from fastdbm.optimize._space import Space
+
+_EVALUATION_OPTIONS = ("vectorized", "workers", "executor", "on_error", "evaluation_timeout")
+_SECONDS_BETWEEN_BARS = 0.05
 
 
 def run(
     objective: Objective,
-    space: int,
+    space: int | Space,
     sense: Sense,
     is_feasible: Callable[[Ints], bool] | None = None,
     /,
     *,
-    vectorized: bool = False,
     callback: Callable[[Result], object] | None = None,
     progress: bool | None = None,
-    **search_options: Any,
+    **options: Any,
 ) -> Result:
-    if not callable(objective):
-        raise TypeError(f"the objective must be callable, not {objective!r}")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, not {callback!r}")
-    optimizer = Optimizer(space, sense=sense, **search_options)
-    evaluator = Evaluator(objective, vectorized, optimizer)
+    plan = Plan(objective, **{key: options.pop(key) for key in _EVALUATION_OPTIONS if key in options})
+    if options.get("concurrency") is None:
+        options["concurrency"] = plan.workers
+    with Optimizer(space, sense=sense, **options) as optimizer:
+        search, evaluator = optimizer._search, plan.evaluator(optimizer._search)
 
-    def result() -> Result:
-        return _amended(optimizer.result(), evaluator.unanswered, is_feasible)
+        def result() -> Result:
+            return _amended(optimizer.result(), evaluator, is_feasible)
 
-    try:
-        with progress_bar(progress, "evaluations", optimizer._budget) as report:
-            while not optimizer.done:
+        try:
+            with closing(evaluator):
+                _drive(optimizer, evaluator, callback and (lambda: callback(result())), progress)
+        except KeyboardInterrupt:
+            search.stop("interrupted")
+            raise Interrupted("the best so far is in this exception's .result", result()) from None
+        except CallFailed as failure:
+            search.stop_reason = "error"
+            cause = failure.__cause__
+            message = str(failure) or f"the objective failed with {type(cause).__name__}: {cause}"
+            raise ObjectiveError(message, result()) from cause
+        except OSError as error:  # such as a full disk under the checkpoint
+            search.stop("error")
+            error.result = result()  # type: ignore[attr-defined]
+            raise
+        return result()
+
+
+def _drive(
+    optimizer: Optimizer,
+    evaluator: Evaluator,
+    wants_to_stop: Callable[[], object] | None,
+    progress: bool | None,
+) -> None:
+    search, next_bar = optimizer._search, 0.0
+    search.finishes_ahead_of_hit = True
+    with progress_bar(progress, "evaluations", search.settings.max_evaluations) as report:
+        try:
+            while not optimizer.done or search.unasked(1):
                 evaluator.evaluate_some()
-                if report is not None:
-                    record = optimizer._record()
+                if report is not None and (search.stop_reason or perf_counter() > next_bar):
+                    record = optimizer._reporter.record()
                     report(record.nfev, f"best {record.best_value:.10g}")
-                batch_ended = optimizer._progress.batch.is_complete or optimizer._stop_reason
-                if callback is not None and batch_ended and callback(result()):
-                    optimizer._stop("callback")
-    except KeyboardInterrupt:
-        optimizer._stop("interrupted")
-        raise Interrupted("the best so far is in this exception's .result", result()) from None
-    except CallFailed as failure:
-        optimizer._stop("error")
-        cause = failure.__cause__
-        message = f"the objective failed with {type(cause).__name__}: {cause}"
-        raise ObjectiveError(message, result()) from cause
-    return result()
+                    next_bar = perf_counter() + _SECONDS_BETWEEN_BARS
+                if wants_to_stop and (search.stop_reason or search.progress.batch.is_complete):
+                    if wants_to_stop():
+                        search.stop("callback")
+        except CallFailed:
+            search.stop("error")
+            evaluator.finish()
+            if search.stop_reason != "target" or search.skipped_before_hit():
+                raise
+        evaluator.finish()
 
 
-def _amended(result: Result, unanswered: int, is_feasible: Callable[[Ints], bool] | None) -> Result:
-    """Add what the optimiser cannot know: calls that never returned, and hard constraints."""
-    if unanswered:
-        n_failed = result.n_failed + unanswered * (result.stop_reason == "error")
-        result = dataclasses.replace(result, nfev=result.nfev + unanswered, n_failed=n_failed)
+def _amended(
+    result: Result, evaluator: Evaluator, is_feasible: Callable[[Ints], bool] | None
+) -> Result:
+    """Add what the optimiser cannot know: calls that gave no value, and hard constraints."""
+    if evaluator.unanswered:
+        nfev, n_failed = result.nfev + evaluator.unanswered, result.n_failed + evaluator.n_raised
+        result = dataclasses.replace(result, nfev=nfev, n_failed=n_failed)
     if is_feasible is not None and result.x is not None and not is_feasible(result.x):
         message = f"{result.message} The best string breaks hard clauses."
         result = dataclasses.replace(result, feasible=False, success=False, message=message)

@@ -1,5 +1,6 @@
 """What all problems share."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastdbm._checks import MAX_BITS, MAX_TERMS, one_of, real_number, whole_number
 from fastdbm._kernels import bits
 from fastdbm._kernels.fitness import Batch
+from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats, Int32s, Ints, Sense
 
 
@@ -69,6 +71,18 @@ class Problem(ABC):
 
     @abstractmethod
     def _values(self, batch: Batch) -> Floats: ...
+
+    def _terms(self) -> Terms | None:
+        """The value as a sum of terms, but for a constant, if it has that form."""
+        return None
+
+    def _identity(self) -> str:
+        """Tells one instance from another, whatever their names."""
+        checksum = 0
+        for name, part in vars(self).items():
+            if name.startswith("_") and isinstance(part, np.ndarray):
+                checksum = zlib.crc32(part.tobytes() + str(part.shape).encode(), checksum)
+        return f"{type(self).__name__} {checksum:08x}"
 
 
 def check_size(n_bits: object) -> int:

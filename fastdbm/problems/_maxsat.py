@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_BITS
 from fastdbm._kernels import bits, fitness
+from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats, Sense
+from fastdbm.problems import _terms
 from fastdbm.problems._base import Problem, check_size, finite_floats, indices, rounding_tolerance
 
 
@@ -58,3 +60,7 @@ class MaxSAT(Problem):
     def _values(self, batch: fitness.Batch) -> Floats:
         cost = fitness.falsified_weight(batch, self._literals, self._bounds, self._weights)
         return len(self._weights) - cost if self._counts_satisfied else cost
+
+    def _terms(self) -> Terms:
+        weights = -self._weights if self._counts_satisfied else self._weights
+        return _terms.of_falsified_clauses(self._literals, self._bounds, weights)

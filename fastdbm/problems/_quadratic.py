@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_BITS
 from fastdbm._kernels import fitness
+from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats, Int32s, Sense
+from fastdbm.problems import _terms
 from fastdbm.problems._base import Problem, check_size, finite_floats, indices, rounding_tolerance
 
 
@@ -40,6 +42,9 @@ class MaxCut(Problem):
 
     def _values(self, batch: fitness.Batch) -> Floats:
         return fitness.cut_weight(batch, self._pairs, self._weights)
+
+    def _terms(self) -> Terms:
+        return _terms.of_spins(self._pairs, -self._weights / 2, np.empty(0))
 
 
 class Ising(Problem):
@@ -74,6 +79,9 @@ class Ising(Problem):
             energy += self._fields.sum() - 2 * pointing_up
         return np.asarray(energy)
 
+    def _terms(self) -> Terms:
+        return _terms.of_spins(self._pairs, -self._couplings, -self._fields)
+
 
 class QUBO(Problem):
     """The quadratic form xᵀQx of a square `matrix`, dense or SciPy sparse. Every entry counts."""
@@ -91,3 +99,6 @@ class QUBO(Problem):
 
     def _values(self, batch: fitness.Batch) -> Floats:
         return fitness.quadratic_form(batch, self._pairs, self._weights)
+
+    def _terms(self) -> Terms:
+        return _terms.of_quadratic_form(self._pairs, self._weights, self.n_bits)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastdbm._kernels import bits
 from fastdbm._types import Ints, Packed
 from fastdbm.models._base import Model
-from fastdbm.models._neural import NeuralModel
+from fastdbm.models._neural import BoltzmannModel, NeuralModel
 from fastdbm.search._strategy import Setting
 
 
@@ -27,6 +27,8 @@ def fitted(model: Sampler, parents: Packed, setting: Setting, rng: np.random.Gen
     model = reseeded(model, rng)
     if isinstance(model, Model):
         model.threads = setting.threads or model.threads
+    if isinstance(model, BoltzmannModel) and setting.device != "cpu":
+        model.device = setting.device
     model.fit(bits.unpack_for_user(parents ^ _mask(model, setting), setting.n_bits))
     return model
 

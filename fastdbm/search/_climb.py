@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastdbm._plain import storable
 from fastdbm._types import Ints, Packed
 from fastdbm.search._strategy import Scored
 
 
+@storable
 class Climb(NamedTuple):
     """The strings climb in teams of doubling size, so an easy problem ends with the first."""
 

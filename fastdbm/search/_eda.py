@@ -8,8 +8,10 @@ import numpy as np
 
 from fastdbm._checks import MAX_POPULATION_BITS, one_of, whole_number
 from fastdbm._kernels import bits
+from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._base import Model
+from fastdbm.models._neural import BoltzmannModel
 from fastdbm.search._breeding import Sampler, fitted, offspring, reseeded, unmasked
 from fastdbm.search._climb import Climb
 from fastdbm.search._selection import restricted_replacement, tournament
@@ -20,7 +22,8 @@ _LARGEST_SIZE = 25_600
 _FRUITLESS_RESTARTS = 3  # in a row; they end a run that has no stop rule
 
 
-class _State(NamedTuple):
+@storable
+class EDAState(NamedTuple):
     size: int  # the number of parents
     population: Scored
     climb: Climb | None = None
@@ -32,8 +35,9 @@ class _State(NamedTuple):
     model: Sampler | None = None
 
 
+@storable
 @dataclass(frozen=True)
-class EDA(Strategy[_State]):
+class EDA(Strategy[EDAState]):
     """Select parents, fit a model to them, sample candidates from it, and repeat.
 
     Parameters
@@ -80,15 +84,15 @@ class EDA(Strategy[_State]):
             if getattr(self, name) is not None or name not in ("population_size", "window"):
                 object.__setattr__(self, name, whole_number(name, getattr(self, name)))
 
-    def _start(self, setting: Setting) -> _State:
+    def _start(self, setting: Setting) -> EDAState:
         size = setting.population_size or self.population_size
         size = size or max(_FIRST_SIZE, setting.concurrency)
         size = whole_number("population_size", size, most=_size_limit(setting))
         if isinstance(self.model, Model):
             self.model._check_fits(setting.n_bits)
-        return _State(size, Scored.empty(setting.n_bits))
+        return EDAState(size, Scored.empty(setting.n_bits))
 
-    def _propose(self, setting: Setting, state: _State) -> tuple[_State, Packed | None]:
+    def _propose(self, setting: Setting, state: EDAState) -> tuple[EDAState, Packed | None]:
         if state.climb is not None:
             return state, state.climb.trials()
         state = state._replace(step=state.step + 1)
@@ -108,7 +112,7 @@ class EDA(Strategy[_State]):
         survivors = state.population if self._is_restricted else parents
         return state._replace(population=survivors, model=model), candidates
 
-    def _observe(self, setting: Setting, state: _State, proposal: Scored) -> _State:
+    def _observe(self, setting: Setting, state: EDAState, proposal: Scored) -> EDAState:
         if state.climb is not None:
             climb = state.climb.after(proposal)
             if not climb.is_over:
@@ -128,29 +132,32 @@ class EDA(Strategy[_State]):
             improved = state.generation > 0 and proposal.scores.max() > before.scores.max()
         return state._replace(population=after, stalled=0 if improved else state.stalled)
 
-    def _absorb(self, setting: Setting, state: _State, evidence: Scored) -> _State:
+    def _absorb(self, setting: Setting, state: EDAState, evidence: Scored) -> EDAState:
         merged = state.population.joined(evidence).best_first()
         return state._replace(population=merged.take(slice(self._capacity(state))))
 
-    def _model(self, setting: Setting, state: _State) -> object:
+    def _runs_on(self, device: str) -> bool:
+        return device == "cpu" or isinstance(self.model, BoltzmannModel)
+
+    def _model(self, setting: Setting, state: EDAState) -> object:
         return unmasked(state.model, setting)
 
     @property
     def _is_restricted(self) -> bool:
         return self.replacement == "restricted"
 
-    def _capacity(self, state: _State) -> int:
+    def _capacity(self, state: EDAState) -> int:
         return state.size if self._is_restricted else 2 * state.size
 
     def _parents(self, population: Scored, rng: np.random.Generator) -> Scored:
         return tournament(population.joined(population) if self._is_restricted else population, rng)
 
-    def _has_converged(self, state: _State, parents: Scored) -> bool:
+    def _has_converged(self, state: EDAState, parents: Scored) -> bool:
         collapsed = state.stalled > 0 and bool((parents.strings == parents.strings[0]).all())
         ended = state.stalled >= self.patience or state.generation >= self.max_generations
         return state.generation > 0 and (collapsed or ended)
 
-    def _restart(self, setting: Setting, state: _State) -> _State | None:
+    def _restart(self, setting: Setting, state: EDAState) -> EDAState | None:
         best = float(state.population.scores.max())
         fruitless = 0 if best > state.record else state.fruitless + 1
         if (
@@ -160,7 +167,7 @@ class EDA(Strategy[_State]):
             or (fruitless >= _FRUITLESS_RESTARTS and not setting.has_stop_rule)
         ):
             return None
-        return _State(
+        return EDAState(
             2 * state.size,
             Scored.empty(setting.n_bits),
             record=max(best, state.record),

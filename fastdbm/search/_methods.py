@@ -4,14 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 from fastdbm._checks import one_of
+from fastdbm._types import Sense
 from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, SparseDBM, Univariate
+from fastdbm.problems._base import Problem
+from fastdbm.search._anneal import Anneal
+from fastdbm.search._auto import Auto
 from fastdbm.search._eda import EDA
+from fastdbm.search._energy import Energy
+from fastdbm.search._mixing import Mixing
 from fastdbm.search._strategy import Strategy
 
 Method = str | Strategy[Any]
 
+# The methods for black boxes. "anneal" is made from a problem, by `for_problem`.
 METHODS: dict[str, Callable[[], Strategy[Any]]] = {
-    "auto": lambda: METHODS["dbm"](),
+    "auto": Auto,
+    "energy": Energy,
+    "mixing": Mixing,
     "dbm": lambda: EDA(
         SparseDBM(),
         replacement="restricted",
@@ -28,6 +37,7 @@ METHODS: dict[str, Callable[[], Strategy[Any]]] = {
     "hboa": lambda: EDA(BayesianNetwork(trees=True), replacement="restricted", patience=10),
     "umda": lambda: EDA(Univariate()),
 }
+NAMES = (*METHODS, "anneal")
 
 
 def strategy_for(method: Method) -> Strategy[Any]:
@@ -35,5 +45,23 @@ def strategy_for(method: Method) -> Strategy[Any]:
         return method
     if not isinstance(method, str):
         raise TypeError(f"method must be a name or a strategy such as EDA(model), not {method!r}")
-    one_of("method", method, METHODS)
+    one_of("method", method, NAMES)
+    if method == "anneal":
+        raise ValueError(
+            "the method anneal needs a problem that states its terms (MaxCut, QUBO, Ising, NK or "
+            "MaxSAT), not a black box"
+        )
     return METHODS[method]()
+
+
+def name_of(method: Method) -> str:
+    if isinstance(method, str):
+        return method
+    return f"EDA({type(method.model).__name__})" if isinstance(method, EDA) else "anneal"
+
+
+def for_problem(method: Method, problem: Problem, sense: Sense) -> Method:
+    """The annealer of the problem's terms, if it has any; otherwise the method as it is."""
+    if type(problem).__call__ is not Problem.__call__ or (terms := problem._terms()) is None:
+        return method
+    return Anneal(terms if sense == "max" else terms._replace(weights=-terms.weights), problem.n_bits)

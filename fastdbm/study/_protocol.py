@@ -48,7 +48,7 @@ def run(
         A folder. Each finished run is appended to `journal.jsonl` there, and the same call
         resumes from it. The tables of `Study.write` follow at the end.
     executor
-        Where to run. By default, a process on each local core.
+        Where to run: any `Executor`, or a dask `Client`. By default, a process on each local core.
     max_evaluations
         A budget for each run.
     disguise

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 
+from fastdbm._executors import as_executor
 from fastdbm._kernels.threads import available_cores
 from fastdbm._progress import progress_bar
 from fastdbm.study._journal import Journal
@@ -76,7 +77,7 @@ def complete(
 @contextmanager
 def _pool(executor: Executor | None) -> Iterator[Executor]:
     if executor is not None:
-        yield executor
+        yield as_executor(executor)
         return
 
     from loky import ProcessPoolExecutor

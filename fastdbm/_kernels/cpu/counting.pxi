@@ -65,6 +65,31 @@ def split_gains(
                 gains[bit] += (on + (off - of_total[size - size_on])) - whole
 
 
+def linkage_distances(
+    const uint64_t[:, ::1] columns, const double[::1] of_count, double[::1] distances
+):
+    """2 − (H(a) + H(b)) / H(a, b) for each pair of columns, in SciPy's condensed order.
+
+    of_count[k] is −(k / rows) log(k / rows), for k from 0 to the number of rows.
+    """
+    cdef Py_ssize_t n = columns.shape[0], n_words = columns.shape[1], a, b, pair = 0
+    cdef int64_t n_rows = of_count.shape[0] - 1, both
+    cdef int64_t[::1] ones = np.empty(n, np.int64)
+    cdef double[::1] alone = np.empty(n)
+    cdef double joint
+    with nogil:
+        for a in range(n):
+            ones[a] = count_ones(&columns[a, 0], n_words)
+            alone[a] = of_count[ones[a]] + of_count[n_rows - ones[a]]
+        for a in range(n):
+            for b in range(a + 1, n):
+                both = count_both(&columns[a, 0], &columns[b, 0], n_words)
+                joint = of_count[both] + of_count[n_rows - ones[a] - ones[b] + both]
+                joint += of_count[ones[a] - both] + of_count[ones[b] - both]
+                distances[pair] = max(0.0, 2 - (alone[a] + alone[b]) / joint) if joint > 0 else 0
+                pair += 1
+
+
 def draw_column(
     uint64_t[:, ::1] columns, Py_ssize_t child, const uint64_t[::1] rows,
     const int64_t[::1] parents, const double[::1] chances, uint64_t seed,
@@ -81,10 +106,8 @@ def draw_column(
                 index = 0
                 for i in range(parents.shape[0]):
                     index |= <Py_ssize_t> ((columns[parents[i], word] & row) != 0) << i
-                seed += 0x9E3779B97F4A7C15ULL
-                columns[child, word] |= row * (
-                    (scramble(seed) >> 11) < chances[index] * 9007199254740992.0
-                )
+                if (next_word(&seed) >> 11) < chances[index] * 9007199254740992.0:
+                    columns[child, word] |= row
 
 
 def replace_nearest(
@@ -102,7 +125,7 @@ def replace_nearest(
             least, nearest, member = 64 * n_words + 1, 0, key % size
             for i in range(min(window, size)):
                 if window < size:
-                    member = ((scramble(key + i) >> 32) * size) >> 32
+                    member = below(next_word(&key), size)
                 else:  # all of them, from a random one so that ties fall fairly
                     member = member + 1 if member + 1 < size else 0
                 apart = distance(&candidates[row, 0], &strings[member, 0], n_words)

@@ -41,3 +41,17 @@ def pack_bytes(const uint8_t[:, ::1] strings, uint64_t[:, ::1] packed):
                 seen |= source[i]
                 target[whole] |= source[i] << (i & 7)
     return not seen & 0xFEFEFEFEFEFEFEFEULL
+
+
+def unpack_integers(const uint64_t[:, ::1] packed, Py_ssize_t n_bits):
+    unpacked = np.empty((packed.shape[0], n_bits), np.int64)
+    cdef int64_t[:, ::1] strings = unpacked
+    cdef Py_ssize_t row, first
+    cdef uint64_t word, i
+    cdef int64_t *target
+    for row in range(packed.shape[0]):
+        for first in range(0, n_bits, 64):
+            word, target = packed[row, first >> 6], &strings[row, first]
+            for i in range(<uint64_t> min(64, n_bits - first)):
+                target[i] = (word >> i) & 1
+    return unpacked

@@ -74,14 +74,6 @@ ctypedef struct Stream:  # one xoshiro128+ generator a lane
     uvec a, b, c, d
 
 
-cdef inline uint64_t scramble(uint64_t word) noexcept nogil:
-    """One step of SplitMix64."""
-    word += 0x9E3779B97F4A7C15ULL
-    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL
-    word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL
-    return word ^ (word >> 31)
-
-
 cdef Stream open_stream(uint64_t seed, uint64_t block, uint64_t step) noexcept nogil:
     """A stream for one block of rows at one step, so that no cut of the work alters a draw."""
     cdef uint32_t words[4 * LANES]

@@ -2,9 +2,11 @@
 # Loops whose step is a named constant use `for ... from`: `range` needs a literal to become C.
 
 cimport cython
-from libc.math cimport pow
+from libc.math cimport pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
+
+from fastdbm._kernels.cpu.random cimport below, next_word, scramble
 
 import numpy as np
 
@@ -17,5 +19,6 @@ include "updates.pxi"
 include "contrastive.pxi"
 include "denoising.pxi"
 include "counting.pxi"
+include "regression.pxi"
 include "packing.pxi"
 include "fitness.pxi"

@@ -1,4 +1,4 @@
-"""The one place that counts evaluations, caches them and keeps the best."""
+"""What counts as better, and the best string so far."""
 
 import math
 import sys
@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastdbm._kernels.string_set import StringSet, distinct
-from fastdbm._types import Bools, Floats, Packed
+from fastdbm._types import Floats, Packed
 
 
 class Goal(NamedTuple):
@@ -44,12 +43,16 @@ class Record(NamedTuple):
 
     def extended(self, strings: Packed, values: Floats, goal: Goal) -> "Record":
         """Every value is counted, but none after the first to meet the target can be the best."""
+        if len(values) == 0:
+            return self
         counted = self._replace(
             nfev=self.nfev + len(values), n_failed=self.n_failed + int(np.isnan(values).sum())
         )
+        if goal.is_met(self.best_value):
+            return counted
         hit = goal.first_hit(values)
         scores = goal.scores(values if hit is None else values[: hit + 1])
-        best_before = np.maximum.accumulate(np.r_[self.best_score, scores])[:-1]
+        best_before = np.maximum.accumulate(np.append(self.best_score, scores))[:-1]
         rows = np.flatnonzero(scores > best_before).tolist()
         if not rows:
             return counted
@@ -59,32 +62,3 @@ class Record(NamedTuple):
             best_score=float(scores[rows[-1]]),
             improvements=self.improvements + improvements,
         )
-
-
-class Cache:
-    """The value of every string evaluated."""
-
-    def __init__(self, n_bits: int) -> None:
-        self._strings = StringSet((n_bits + 63) // 64)
-        self._values = np.full(1, np.nan)
-
-    def __len__(self) -> int:
-        return len(self._strings)
-
-    def unseen(self, strings: Packed) -> Packed:
-        return distinct(strings[self._strings.find(strings) < 0])[0]
-
-    def values(self, strings: Packed) -> Floats:
-        return self._values[self._strings.find(strings)]
-
-    def holds(self, strings: Packed, values: Floats) -> Bools:
-        """Which of the strings are stored with just these values."""
-        numbers = self._strings.find(strings)
-        stored = self._values[numbers]
-        same: Bools = (stored == values) | (np.isnan(stored) & np.isnan(values))
-        return same & (numbers >= 0)
-
-    def store(self, strings: Packed, values: Floats) -> None:
-        if (needed := len(self) + len(strings)) > len(self._values):
-            self._values = np.r_[self._values, np.full(needed, np.nan)]
-        self._values[self._strings.add(strings)] = values

@@ -1,0 +1,17 @@
+from libc.stdint cimport int32_t, uint64_t
+
+
+cdef class Archive:
+    cdef uint64_t[:, ::1] keys
+    cdef double[::1] stored
+    cdef int32_t[::1] slots
+    cdef Py_ssize_t n_words, size
+    cdef readonly Py_ssize_t n_distinct
+    cdef public Py_ssize_t tag
+    cdef readonly double sign
+
+    cdef Py_ssize_t slot_of(self, const uint64_t *string) noexcept nogil
+    cdef Py_ssize_t row_of(self, const uint64_t *string) noexcept nogil
+    cdef double score_at(self, Py_ssize_t row) noexcept nogil
+    cdef int reserve(self, Py_ssize_t n_rows) except -1
+    cdef void push(self, const uint64_t *string, double value) noexcept nogil

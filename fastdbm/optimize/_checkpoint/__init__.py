@@ -1,0 +1,1 @@
+"""Saving and resuming runs: the file's bytes, what they mean, and when they are written."""

@@ -1,0 +1,96 @@
+"""Keeps a checkpoint current: each evaluation at once, and a snapshot now and then."""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from fastdbm._types import Packed
+from fastdbm.optimize._checkpoint import container
+from fastdbm.optimize._search import Search
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_SECONDS_BETWEEN_SYNCS = 1.0
+_SECONDS_BETWEEN_SNAPSHOTS = 5.0  # at least; they bound the work that a resume repeats
+_PAUSE_PER_COST = 50  # so that neither takes over 2% of a run, however slow the disk
+
+
+def lock(path: Path) -> "BaseFileLock":
+    """The lock is a file of its own, because snapshots replace the checkpoint."""
+    from filelock import FileLock, Timeout
+
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder; a checkpoint is a file")
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: the folder {path.parent} does not exist")
+    held = FileLock(path.with_name(f"{path.name}.lock"), thread_local=False)
+    try:
+        held.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another run is using the checkpoint {path}") from None
+    return held
+
+
+class Writer:
+    def __init__(
+        self, path: Path, search: Search, snapshot: Callable[[], container.Snapshot]
+    ) -> None:
+        self.path, self._search, self._snapshot = path, search, snapshot
+        self._file: io.FileIO | None = None
+        self._unwritten = b""  # kept, so that a disk that was full leaves no gap
+        self._next_sync = self._next_snapshot = 0.0
+        self.save()
+
+    def write(self, strings: Packed, positions: Sequence[int], values: Sequence[float]) -> None:
+        batch, seconds = self._search.progress.batch.number, self._search.seconds
+        self._unwritten += container.entry_bytes(batch, seconds, strings, positions, values)
+        with self._naming_the_file():
+            self._file = self._file or io.FileIO(self.path, "ab")
+            while self._unwritten:
+                self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
+            if (started := perf_counter()) >= self._next_sync:
+                os.fsync(self._file.fileno())
+                self._next_sync = _after(started, _SECONDS_BETWEEN_SYNCS)
+
+    def stepped(self) -> None:
+        if perf_counter() >= self._next_snapshot:
+            self.save()
+
+    def save(self) -> None:
+        started = perf_counter()
+        self._close()
+        with self._naming_the_file():
+            container.write(self.path, self._snapshot())
+        self._unwritten = b""
+        self._next_snapshot = _after(started, _SECONDS_BETWEEN_SNAPSHOTS)
+
+    def finish(self) -> None:
+        """A last snapshot spares the next resume its replay, but a whole journal will do."""
+        try:
+            self.save()
+        except OSError:
+            if self._unwritten:
+                raise
+
+    def _close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = f"{error.strerror}; the checkpoint keeps its last good state"
+            raise OSError(error.errno, cause, str(self.path)) from error
+
+
+def _after(started: float, least: float) -> float:
+    now = perf_counter()
+    return now + max(least, _PAUSE_PER_COST * (now - started))

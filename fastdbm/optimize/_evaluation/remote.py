@@ -1,0 +1,57 @@
+"""What runs in a worker."""
+
+import contextlib
+import os
+import pickle
+import traceback
+from typing import Any
+
+from fastdbm._types import Ints
+from fastdbm.optimize._evaluation.base import Call
+
+Outcome = list[float] | Exception  # the objective's own exceptions travel as results
+
+
+class Unpickled:
+    """Opaque to dask, which would look inside a tuple."""
+
+    def __init__(self, payload: bytes) -> None:
+        self._payload, self._call = payload, pickle.loads(payload)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unpickled, (self._payload,)
+
+    def __call__(self, rows: Ints) -> Any:
+        return self._call(rows)
+
+
+_installed: list[Call] = []
+
+
+def install(payload: bytes) -> None:
+    _installed.append(pickle.loads(payload))
+
+
+def call_installed(rows: Ints) -> Outcome:
+    return attempt(_installed[0], rows, None)
+
+
+def attempt(call: Call, rows: Ints, home: int | None) -> Outcome:
+    try:
+        return call(rows if rows.flags.writeable else rows.copy())
+    except Exception as error:
+        if os.getpid() == home:
+            return error
+        sendable: Exception = RuntimeError(f"{type(error).__name__}: {error}")
+        with contextlib.suppress(Exception):
+            sendable = _after_a_round_trip(error)
+        sendable.add_note(f"In the worker:\n{traceback.format_exc()}")
+        return sendable
+
+
+def _after_a_round_trip(error: Exception) -> Exception:
+    """Many exceptions can be pickled but not unpickled, which would break the pool."""
+    import cloudpickle
+
+    rebuilt: Exception = pickle.loads(cloudpickle.dumps(error))
+    return rebuilt

@@ -1,0 +1,98 @@
+"""Simulated annealing on a problem's own terms."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels import bits
+from fastdbm._kernels.terms import Annealer, Terms
+from fastdbm._plain import storable
+from fastdbm._types import Floats, Packed
+from fastdbm.search._strategy import Scored, Setting, Strategy
+
+FIRST = 8
+GROW = 1.3
+LEASTC = 2
+HOTA = 0.25
+COLDA = 0.004
+REHEAT = 0.3
+_MOST_CHAINS = 32
+_LONGEST_CHAIN = 2e8  # flips offered; beyond it, a round grows wider and not longer
+_LEAST_SWEEPS_A_BIT, _LEAST_FLIPS, _MOST_FLIPS = 2000, 2e8, 4e9  # of patience
+
+
+@storable
+class AnnealState(NamedTuple):
+    best: Scored
+    round: int = 0
+    flips: float = 0  # offered so far
+    flips_at_record: float = 0
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Anneal(Strategy[AnnealState]):
+    """Rounds of restarts, each round longer than the last. Every other chain reheats the best."""
+
+    terms: Terms  # to maximise
+    n_bits: int
+
+    def _start(self, setting: Setting) -> AnnealState:
+        return AnnealState(Scored.empty(self.n_bits))
+
+    def _propose(self, setting: Setting, state: AnnealState) -> tuple[AnnealState, Packed | None]:
+        if state.flips - state.flips_at_record > self._patience(setting, state):
+            return state, None
+        rng = setting.rng(state.round)
+        wanted = FIRST * GROW ** min(state.round, 200)
+        sweeps = max(FIRST, int(min(wanted, _LONGEST_CHAIN / self.n_bits)))
+        n_chains = max(setting.concurrency, int(min(_MOST_CHAINS, LEASTC * wanted / sweeps)))
+        starts = bits.random_strings(n_chains, self.n_bits, rng)
+        hot, cold = self._temperatures
+        if state.best.size and state.round % 2 and REHEAT:
+            starts[:], hot = state.best.strings, hot * (cold / hot) ** REHEAT
+        schedule = np.append(np.geomspace(hot, cold, sweeps - 1), 0)
+        found = self._annealer.anneal(starts, schedule, rng, setting.threads, 0, state.best.strings)
+        flips = state.flips + n_chains * sweeps * self.n_bits
+        return state._replace(round=state.round + 1, flips=flips), found
+
+    def _observe(self, setting: Setting, state: AnnealState, proposal: Scored) -> AnnealState:
+        best = proposal.joined(state.best).best_first().take(slice(1))
+        if state.best.size and best.scores[0] <= state.best.scores[0]:
+            return state._replace(best=best)
+        return state._replace(best=best, flips_at_record=state.flips)
+
+    def _absorb(self, setting: Setting, state: AnnealState, evidence: Scored) -> AnnealState:
+        return self._observe(setting, state, evidence)
+
+    def _patience(self, setting: Setting, state: AnnealState) -> float:
+        least = min(_LEAST_FLIPS, _LEAST_SWEEPS_A_BIT * self.n_bits**2)
+        patience = min(_MOST_FLIPS, max(least, 8 * state.flips_at_record))
+        # Restarts that repeat known strings spend no budget, so even a budget needs an end.
+        return 100 * patience if setting.has_stop_rule else patience
+
+    @cached_property
+    def _annealer(self) -> Annealer:
+        return Annealer(self.terms, self.n_bits)
+
+    @cached_property
+    def _temperatures(self) -> tuple[float, float]:
+        """Those at which a local optimum would take many of its losing flips, and very few."""
+        rng = np.random.default_rng(0)
+        starts = bits.random_strings(max(1, min(16, 4096 // self.n_bits)), self.n_bits, rng)
+        losses = self._annealer.losses(self._annealer.anneal(starts, np.zeros(8), rng, 1), rng)
+        losses = np.abs(losses[np.abs(losses) > 1e-12 * np.abs(losses).max()])
+        if not len(losses):
+            return 1.0, 1.0
+        return _temperature(losses, HOTA), _temperature(losses, COLDA)
+
+
+def _temperature(losses: Floats, share_taken: float) -> float:
+    low, high = losses.min() / 100, losses.max() * 100
+    for _ in range(24):
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if np.exp(-losses / middle).mean() < share_taken else (low, middle)
+    return float(high)

@@ -1,0 +1,98 @@
+"""Fits a sparse energy to scores: add the terms that the residuals point to, refit, and prune."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._deadline import check_deadline
+from fastdbm._kernels.regression import LeastSquares, SpinSums, weighted_sum
+from fastdbm._plain import storable
+from fastdbm._types import Floats, Packed
+from fastdbm.search._energy import patterns, products
+from fastdbm.search._energy.features import Features, Sample
+from fastdbm.search._energy.scales import Scale, scales_for, tamed
+
+MOST_TERMS = 3000
+_EXACT = 1e-5  # a residual, in deviations of the scores
+ROUNDS = 10
+PRUNE = 2.0
+PLIN = 1.0
+PPAT = 0.7
+GAIN = 0.9
+ROOM = 8
+FULL = 0.7
+_BETTER_SCALE = 0.85  # what a less plain scale must bring the unexplained variance down to
+
+
+@storable
+class Fit(NamedTuple):
+    features: Features
+    weights: Floats
+    constant: float
+    scale: Scale
+    noise: float  # the residuals' deviation, as a share of the scores'
+    spare_rows: int
+
+    @property
+    def is_exact(self) -> bool:
+        return self.noise < _EXACT and self.spare_rows >= 8
+
+    def levels(self, strings: Packed, n_bits: int) -> Floats:
+        columns = Sample(strings, n_bits).columns(self.features)
+        return self.constant + weighted_sum(columns, self.weights, len(strings))
+
+
+def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: int | None) -> Fit:
+    sample, scores = Sample(strings, n_bits), tamed(scores)
+    capacity = min(MOST_TERMS, int(FULL * sample.n_rows))
+    singles = Features.of(np.arange(1, 2 * n_bits, 2)[:, None], False)
+    features = start.joined(singles).take(slice(capacity))
+    scales, before = scales_for(scores), math.inf
+    shapes: Features | None = None
+    for number in range(ROUNDS):
+        check_deadline()
+        fitted, residuals = _pruned(sample, features, scores, scales, threads)
+        scales = [fitted.scale]
+        room = min(max(16, sample.n_rows // ROOM), capacity - fitted.features.size)
+        if fitted.noise < _EXACT or fitted.noise**2 > GAIN * before**2 or number + 1 == ROUNDS:
+            break
+        residuals /= math.sqrt(np.square(residuals).sum())
+        sums = SpinSums(strings, n_bits, residuals, threads)
+        if shapes is None or shapes.size:  # a search that finds no pattern is not repeated
+            shapes = patterns.candidates(sample, fitted.features, residuals, sums, room)
+        found = shapes, products.candidates(sample, fitted.features, sums, room)
+        features = fitted.features.joined(*found).take(slice(fitted.features.size + room))
+        if features.size == fitted.features.size:
+            break
+        before = fitted.noise
+    return fitted
+
+
+def _pruned(
+    sample: Sample, features: Features, scores: Floats, scales: list[Scale], threads: int | None
+) -> tuple[Fit, Floats]:
+    columns, n_rows = sample.columns(features), sample.n_rows
+    regression = LeastSquares(columns, n_rows, threads)
+    least_error = math.inf
+    for candidate in scales:
+        its_levels = candidate.to_level(scores)
+        its_weights = regression.solve(its_levels)
+        error = np.square(regression.residuals(its_levels, its_weights)).sum()
+        if error < _BETTER_SCALE * least_error - n_rows * _EXACT**2:
+            least_error, scale, levels, weights = error, candidate, its_levels, its_weights
+    variance = max(least_error / (n_rows - features.size - 1), _EXACT**2)
+    kept, weights = regression.pruned(weights, variance * _bars(features, sample.n_bits) ** 2)
+    misses = levels - weighted_sum(columns, weights, n_rows)
+    spare_rows = n_rows - int(kept.sum()) - 1
+    noise = float(misses.std() * math.sqrt(n_rows / spare_rows))
+    fitted = Fit(features.take(kept), weights[kept], float(misses.mean()), scale, noise, spare_rows)
+    return fitted, misses - misses.mean()
+
+
+def _bars(features: Features, n_bits: int) -> Floats:
+    """The z-score that keeps a term. A pattern was picked from many more, so it needs more."""
+    orders = features.orders
+    of_order = np.sqrt([2*patterns.surprise(n_bits, k) for k in range(orders.max() + 1)])
+    of_product = np.where(orders == 1, PLIN, PRUNE)
+    return np.where(features.is_pattern, np.maximum(PPAT * of_order[orders], PRUNE), of_product)

@@ -1,0 +1,120 @@
+"""One level of description: units that stand for groups of bits, and an energy of those units."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels import bits
+from fastdbm._kernels.terms import Annealer
+from fastdbm._plain import storable
+from fastdbm._types import Bytes, Floats, Ints, Packed
+from fastdbm.search._energy.features import Features
+from fastdbm.search._energy.fitting import Fit, fit
+from fastdbm.search._energy.scales import tamed
+from fastdbm.search._strategy import Scored
+
+HOT = 1.0
+COLD = 0.05
+TIED = 0.7
+QT = 0.1
+QS = 4
+QM = 2
+MV = 0.5
+
+
+@storable
+class Layer(NamedTuple):
+    base: Bytes  # the string where every unit is 0; a unit that is 1 flips its bits
+    unit_of: Ints  # for each bit; -1 if it is held at the base
+    sample: Scored  # of the units, uniformly drawn
+    most_rows: int
+    champion: Packed  # the best state of the last annealing, if there was one
+    fit: Fit | None = None
+    unexplained: float = 1.0  # the share of variance that was missed in rows not yet fitted
+    error: float = math.nan  # the same miss, as a root mean square of scores
+    n_annealings: int = 0  # of the present fit
+    deepened_at: int = 0  # the number of rows then
+
+    @classmethod
+    def over(cls, base: Bytes, unit_of: Ints, most_rows: int) -> "Layer":
+        nothing = Scored.empty(int(unit_of.max()) + 1)
+        return cls(base, unit_of, nothing, most_rows, nothing.strings)
+
+    @property
+    def n_units(self) -> int:
+        return int(self.unit_of.max()) + 1
+
+    @property
+    def is_exact(self) -> bool:
+        return self.fit is not None and self.fit.is_exact and self.unexplained < 0.5
+
+    def strings(self, units: Packed) -> Packed:
+        flips = bits.unpack(units, self.n_units)[:, self.unit_of] & (self.unit_of >= 0)
+        return bits.pack(flips ^ self.base)
+
+    def refitted(self, news: Scored, threads: int | None) -> "Layer":
+        sample, old = self.sample.joined(news), self.fit
+        unexplained, error = self.unexplained, self.error
+        if old is not None:
+            scores = tamed(sample.scores)[self.sample.size :]
+            predicted = old.levels(news.strings, self.n_units)
+            unexplained = _mean_square(predicted - old.scale.to_level(scores))
+            error = _root_mean_square(old.scale.to_score(predicted) - scores)
+            if old.is_exact and unexplained < 1e-9 and old.features.size:
+                return self._replace(sample=sample, unexplained=0.0, error=error)
+        new = fit(*sample, self.n_units, old.features if old else Features(), threads)
+        if new.is_exact and new.features.size:
+            unexplained = error = 0.0
+        return self._replace(
+            sample=sample, fit=new, unexplained=unexplained, error=error, n_annealings=0
+        )
+
+    def optima(
+        self, n_chains: int, sweeps: int, rng: np.random.Generator, threads: int | None
+    ) -> Packed:
+        """States of the units, the most promising first."""
+        assert self.fit is not None
+        found = self._annealed(n_chains, np.geomspace(HOT, COLD, sweeps), MV, rng, threads, self.champion)
+        found = bits.distinct(found)
+        return found[(-self.fit.levels(found, self.n_units)).argsort(kind="stable")]
+
+    def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
+        """Units that move as one in all of 64 quick quenches become one; None if few do."""
+        quenched = self._annealed(64, np.geomspace(QT, QT / 5, QS), QM, rng, threads)
+        histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]
+        kinds, group_of = np.unique(np.append(np.uint64(0), histories), return_inverse=True)
+        if not 2 <= len(kinds) - 1 <= TIED * np.count_nonzero(histories):
+            return None
+        unit_of = np.where(self.unit_of < 0, -1, group_of[1:][self.unit_of] - 1)
+        base = bits.unpack(self.strings(quenched[:1])[0], len(self.base))
+        return Layer.over(base, unit_of, max(60, 3 * self.sample.size // 4))
+
+    def _annealed(
+        self,
+        n_chains: int,
+        schedule: Floats,
+        term_moves_a_unit: float,
+        rng: np.random.Generator,
+        threads: int | None,
+        combine_with: Packed | None = None,
+    ) -> Packed:
+        assert self.fit is not None
+        features, n_units = self.fit.features, self.n_units
+        terms, orders = features.as_terms(self.fit.weights), features.orders
+        # The schedule is in units of the field that a spin feels in a random state.
+        reach = orders * np.where(features.is_pattern, 0.5 ** (orders + 1), 1)
+        field = math.sqrt((reach * terms.weights**2).sum() / n_units)
+        starts = bits.random_strings(n_chains, n_units, rng)
+        moves = min(math.ceil(term_moves_a_unit * n_units), 2 * int((orders > 1).sum()))
+        annealer = Annealer(terms, n_units)
+        return annealer.anneal(starts, field * schedule, rng, threads, moves, combine_with)
+
+
+def _mean_square(values: Floats) -> float:
+    return float(np.square(values.clip(-1e100, 1e100)).mean())
+
+
+def _root_mean_square(values: Floats) -> float:
+    largest = float(np.abs(values).max())
+    return largest * math.sqrt(_mean_square(values / largest)) if largest else 0.0

@@ -1,0 +1,108 @@
+"""The learnt energy, as users see it."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastdbm._kernels import bits
+from fastdbm._types import Floats
+from fastdbm.search._energy.layer import Layer
+
+
+class Term(NamedTuple):
+    """Adds `weight` where the `bits` have the values in `pattern`.
+
+    Without a pattern, it adds `weight` times the product of their spins, 2x − 1.
+    """
+
+    bits: tuple[int, ...]
+    weight: float
+    pattern: tuple[int, ...] | None
+
+
+class EnergyModel:
+    """The objective as a `constant` plus a sum of `terms`: `result.model` of `auto` and `energy`.
+
+    Attributes
+    ----------
+    n_bits
+    scale
+        What the sum stands for: "linear", the objective's value itself; "log", the logarithm of
+        its magnitude; or "rank", a score that rises with it. `predict` undoes any of them.
+    error
+        The root mean square error on uniform strings that had not been fitted, in the objective's
+        units. It is 0 if the energy is exact, and NaN before the first such test.
+    layers
+        The hidden layers found last, from the lowest. Each lists its units, and each unit the
+        bits that move as one.
+    """
+
+    def __init__(self, visible: Layer, hidden: tuple[Layer, ...], sign: float) -> None:
+        assert visible.fit is not None
+        self._fit, self._hidden, self._sign = visible.fit, hidden, sign
+        self.n_bits, self.scale, self.error = len(visible.base), visible.fit.scale.name, visible.error
+
+    def __repr__(self) -> str:
+        sizes = f"{self.n_bits} bits, {len(self.terms)} terms, {len(self.groups)} groups"
+        return f"<EnergyModel: {sizes}, error {self.error:.3g}>"
+
+    def predict(self, x: ArrayLike) -> Any:
+        """A float for one string, and an array of them for a batch of rows."""
+        levels = self._fit.levels(bits.pack(x, self.n_bits, "x"), self.n_bits)
+        values = self._sign * self._fit.scale.to_score(levels)
+        return float(values[0]) if len(values) == 1 and np.ndim(x) == 1 else values
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The largest weights first."""
+        features, (_, slope) = self._fit.features, self._line
+        weights = slope * features.as_terms(self._fit.weights).weights
+        terms = []
+        for row in np.argsort(-np.abs(weights), kind="stable"):
+            literals = sorted(literal for literal in features.rows[row, 1:].tolist() if literal >= 0)
+            pattern = tuple(literal & 1 for literal in literals) if features.rows[row, 0] else None
+            terms.append(Term(tuple(each >> 1 for each in literals), float(weights[row]), pattern))
+        return terms
+
+    @property
+    def weights(self) -> Floats:
+        """Those of the `terms`, in their order."""
+        return np.array([term.weight for term in self.terms])
+
+    @property
+    def constant(self) -> float:
+        products = self._fit.weights[~self._fit.features.is_pattern]
+        return float(self._line[0] + self._line[1] * (self._fit.constant + products.sum() / 2))
+
+    @cached_property
+    def groups(self) -> list[tuple[int, ...]]:
+        """The sets of two or more bits that terms link, directly or through other bits."""
+        from scipy.cluster.hierarchy import DisjointSet
+
+        linked = DisjointSet(range(self.n_bits))
+        for first, *others in (term.bits for term in self.terms):
+            for other in others:
+                linked.merge(first, other)
+        return sorted(tuple(sorted(group)) for group in linked.subsets() if len(group) > 1)
+
+    @property
+    def layers(self) -> list[list[tuple[int, ...]]]:
+        return [
+            sorted(
+                tuple(np.flatnonzero(layer.unit_of == unit).tolist())
+                for unit in range(layer.n_units)
+            )
+            for layer in self._hidden
+        ]
+
+    @cached_property
+    def _line(self) -> tuple[float, float]:
+        """The offset and slope from the fit's standardised levels to the `scale`."""
+        if self.scale == "rank":
+            return 0.0, self._sign
+        low, high = self._sign * self._fit.scale.to_score(np.array([0.0, 1.0]))
+        if self.scale == "log":
+            low, high = np.log(np.abs([low, high]))
+        return low, high - low

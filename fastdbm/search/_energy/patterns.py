@@ -1,0 +1,92 @@
+"""Patterns that may explain a fit's residuals, found by beam search.
+
+A bonus for one setting of k bits is one pattern, but 2^k faint products. As a hidden unit that
+detects the setting, it shows in a small fraction of the rows that the products would need.
+"""
+
+import math
+
+import numpy as np
+
+from fastdbm._kernels.regression import SpinSums
+from fastdbm._types import Float32s, Floats, Int32s, Ints
+from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
+
+BEAM = 4
+LEAST_ROWS = 4  # that a pattern is expected to hold in
+BAR = 1.0
+_TILTS = np.outer([-1, 1], np.geomspace(0.5, 16, 12)).ravel()
+
+
+def surprise(n_bits: int, order: int) -> float:
+    """The logarithm of the number of patterns of this order."""
+    return math.log(max(2, math.comb(n_bits, order) << order))
+
+
+def candidates(
+    sample: Sample, known: Features, residuals: Floats, sums: SpinSums, room: int
+) -> Features:
+    """The most promising first. `sums` is of the residuals, which have unit length."""
+    n_bits, known = sample.n_bits, known.take(known.is_pattern)
+    width = min(4096, max(128, BEAM * n_bits))
+    highest = min(MOST_ORDER, n_bits, int(math.log2(sample.n_rows / LEAST_ROWS)))
+    beam = Features.of(np.arange(2 * n_bits)[:, None], True)
+    found: list[tuple[float, list[int]]] = []
+    for order in range(2, highest + 1):
+        stems = beam.joined(known.take(known.orders == order - 1)).literals
+        beam, totals = _extended(sample, stems, sums, width)
+        if order > 2:
+            excess = _improbability(totals, residuals, order) - BAR * surprise(n_bits, order)
+            found += zip(excess[excess > 0], beam.literals[excess > 0].tolist(), strict=True)
+    found.sort(reverse=True)
+    return _apart([literals for _, literals in found[: 10 * room]], room)
+
+
+def _extended(sample: Sample, stems: Int32s, sums: SpinSums, width: int) -> tuple[Features, Floats]:
+    """The best patterns that add a literal to a stem, and the sums of their residuals."""
+    by_bit, total = sums.under(sample.holding(stems))
+    strength = np.abs(by_bit) + np.abs(total)  # twice the sum under the better of the bit's values
+    strength[np.arange(len(stems))[:, None], stems >> 1] = 0
+    chosen = _largest(strength.ravel(), 2 * width)
+    stem, bit = np.divmod(chosen, sample.n_bits)
+    value = by_bit[stem, bit] * total[stem, 0] > 0
+    grown = Features.of(np.c_[stems[stem], 2 * bit + value], True)
+    _, first = np.unique(grown.rows.view(f"V{4 * grown.rows.shape[1]}"), return_index=True)
+    first = np.sort(first)[:width]
+    return grown.take(first), np.copysign(strength.flat[chosen] / 2, total[stem, 0])[first]
+
+
+def _improbability(totals: Floats, residuals: Floats, order: int) -> Floats:
+    """Chernoff's bound on −log P(a pattern holds such a total by chance).
+
+    A normal law would not do: among so many patterns, some always cover a few outlying rows.
+    """
+    chance = 2.0**-order
+    # The constant and the single bits are fitted already, so only the rest of a pattern varies.
+    totals = totals / math.sqrt(1 - order * chance / (1 - chance))
+    counts, edges = np.histogram(residuals, 64)
+    tilts = _TILTS[:, None] / math.sqrt(chance)
+    centres = (edges[:-1] + edges[1:]) / 2
+    centres -= np.average(centres, weights=counts)
+    cumulants = np.logaddexp(math.log1p(-chance), math.log(chance) + tilts * centres)
+    bounds: Floats = (tilts * totals - (cumulants * counts).sum(axis=1, keepdims=True)).max(axis=0)
+    return bounds
+
+
+def _largest(values: Float32s, count: int) -> Ints:
+    """The places of the largest positive values, largest first."""
+    cut = max(0, len(values) - count)
+    (places,) = (values >= max(np.partition(values, cut)[cut], 1e-9)).nonzero()
+    return places[(-values[places]).argsort(kind="stable")[:count]]
+
+
+def _apart(patterns: list[list[int]], room: int) -> Features:
+    """A true pattern lends strength to its near copies, so they wait for the next round."""
+    chosen: list[set[int]] = []
+    for pattern in map(set, patterns):
+        if len(chosen) < room and all(
+            2 * len(pattern & other) <= min(len(pattern), len(other)) for other in chosen
+        ):
+            chosen.append(pattern)
+    padded = [[*pattern, *[-1] * (MOST_ORDER - len(pattern))] for pattern in chosen]
+    return Features.of(np.array(padded, np.int64).reshape(-1, MOST_ORDER), True)

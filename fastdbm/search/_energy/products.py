@@ -1,0 +1,64 @@
+"""Products of spins that may explain a fit's residuals: known terms, give or take one bit."""
+
+import math
+
+import numpy as np
+
+from fastdbm._kernels.regression import SpinSums
+from fastdbm._types import Float32s, Floats, Int32s, Ints
+from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
+
+FDR = 0.4  # the share of false terms that a class may bring in; the fit then prunes
+MINZ = 1.0
+_BINS_A_UNIT = 8
+_N_BINS = 8 * _BINS_A_UNIT
+_NULL_TAILS = np.array([math.erfc(z / _BINS_A_UNIT / math.sqrt(2)) for z in range(_N_BINS)])
+
+
+def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Features:
+    """The most promising first. `sums` is of residuals of unit length, so its sums are z-scores.
+
+    Terms fall into classes by order, and by how well their bits are already linked. Each class
+    gets its own threshold (Benjamini and Hochberg), so a class rich in true terms is searched deep.
+    """
+    singles = np.arange(-1, 2 * sample.n_bits, 2)[:, None]  # the first is the empty product
+    as_products = np.where(known.literals >= 0, known.literals | 1, -1)
+    stems = Features.of(singles, False).joined(Features.of(as_products, False))
+    stems = stems.take(stems.orders < MOST_ORDER)
+    totals = sums.under(sample.holding(np.int32([[-1]])))[0]
+    z = np.abs(totals - 2 * sums.under(sample.negative(stems.literals))[0])
+    classes = _classes(stems, sample.n_bits)
+    bins = np.minimum(z * _BINS_A_UNIT, _N_BINS - 1).astype(np.int16) + classes * _N_BINS
+    false_shares = _false_shares(bins)
+    (chosen,) = (false_shares <= FDR)[bins].ravel().nonzero()
+    chosen = chosen[np.lexsort([-z.flat[chosen], false_shares[bins.flat[chosen]]])[: 4 * room]]
+    stem, bit = np.divmod(chosen, sample.n_bits)
+    return _toggled(stems.literals[stem], 2 * bit[:, None] + 1)
+
+
+def _classes(stems: Features, n_bits: int) -> Ints:
+    """For each stem and bit: the bit is in the stem, or is linked to all, some or none of it."""
+    members, orders = stems.literals >> 1, stems.orders.astype(np.int16)[:, None]
+    linked = np.zeros((n_bits + 1, n_bits + 1), np.int16)  # the last row serves the padding
+    linked[members[:, :, None], members[:, None, :]] = 1
+    linked[-1] = 0
+    n_links = sum(linked[members[:, place]] for place in range(members.shape[1]))
+    classes = 4 * np.minimum(orders, 4) + (n_links > 0) + (n_links == orders)
+    classes[np.arange(stems.size)[:, None], members] = 3
+    return classes[:, :-1]
+
+
+def _false_shares(bins: Ints) -> Floats:
+    """For each class and z, the least expected share of false terms in a cut that takes it."""
+    counts = np.bincount(bins.ravel(), minlength=20 * _N_BINS).reshape(-1, _N_BINS)
+    taken = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+    shares = taken[:, :1] * _NULL_TAILS / np.maximum(taken, 1)
+    shares[:, : int(MINZ * _BINS_A_UNIT)] = 1
+    return np.minimum.accumulate(shares, axis=1).ravel()
+
+
+def _toggled(stems: Int32s, literal: Ints) -> Features:
+    is_there = stems == literal
+    added = np.where(is_there.any(axis=1, keepdims=True), -1, literal)
+    toggled = Features.of(np.hstack([np.where(is_there, -1, stems), added]), False)
+    return toggled.take(toggled.orders > 0)

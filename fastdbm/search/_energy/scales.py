@@ -1,0 +1,67 @@
+"""Monotone views of the scores. An objective may be a sum of parts only in one of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._plain import storable
+from fastdbm._types import Floats
+
+_HUGE = 1e300
+
+
+@storable
+class Scale(NamedTuple):
+    name: str  # "linear", "log" or "rank"
+    scores: Floats  # the distinct ones, ascending
+    levels: Floats  # theirs on this scale, of mean 0 and deviation 1 over the sample
+
+    def to_level(self, scores: Floats) -> Floats:
+        return _along(self._bent(self.scores), self.levels, self._bent(scores), self.name != "rank")
+
+    def to_score(self, levels: Floats) -> Floats:
+        bent = _along(self.levels, self._bent(self.scores), levels, self.name != "rank")
+        sign = np.sign(self.scores[0])
+        return sign * np.exp(np.minimum(sign * bent, 700)) if self.name == "log" else bent
+
+    def _bent(self, scores: Floats) -> Floats:
+        if self.name != "log":
+            return scores
+        sign = np.sign(self.scores[0])
+        bent: Floats = sign * np.log(np.maximum(sign * scores, 1e-300))
+        return bent
+
+
+def tamed(scores: Floats) -> Floats:
+    """Failures and infinities as the worst and the best of the ordinary scores."""
+    ordinary = scores[np.abs(scores) < _HUGE]
+    return scores.clip(ordinary.min(), ordinary.max()) if len(ordinary) else np.zeros(len(scores))
+
+
+def scales_for(scores: Floats) -> list[Scale]:
+    """The plainest first."""
+    distinct, counts = np.unique(scores, return_counts=True)
+    if len(distinct) == 1:
+        return [Scale("linear", distinct, np.zeros(1))]
+    shares = (counts.cumsum() - counts / 2) / len(scores)
+    views = {"linear": (distinct - distinct[0]) / (distinct[-1] - distinct[0])}
+    if distinct[0] > 0 or distinct[-1] < 0:
+        logs = np.sign(distinct[0]) * np.log(np.abs(distinct))
+        if logs[-1] - logs[0] > 1e-3:
+            views["log"] = logs
+    views["rank"] = np.log(shares / (1 - shares))
+    return [Scale(name, distinct, _standardised(view, counts)) for name, view in views.items()]
+
+
+def _standardised(view: Floats, counts: Floats) -> Floats:
+    centred = view - np.average(view, weights=counts)
+    levels: Floats = centred / np.sqrt(np.average(centred**2, weights=counts))
+    return levels
+
+
+def _along(xs: Floats, ys: Floats, at: Floats, is_straight: bool) -> Floats:
+    """A straight scale goes on beyond the sample; a curved one stays at its ends."""
+    if is_straight and len(xs) > 1:
+        line: Floats = ys[0] + (at - xs[0]) / (xs[-1] - xs[0]) * (ys[-1] - ys[0])
+        return line
+    return np.interp(at, xs, ys)
