@@ -38,6 +38,13 @@ class Fit(NamedTuple):
     def is_exact(self) -> bool:
         return self.noise < _EXACT and self.spare_rows >= 8
 
+    def surest(self, least_z: float) -> "Fit":
+        """Without the terms that may be chance."""
+        share = np.where(self.features.is_pattern, 0.5**self.features.orders, 0.5)
+        signal = np.abs(self.weights) * np.sqrt(share * (1 - share) * self.spare_rows)
+        kept = signal > least_z * self.noise * np.where(self.features.is_pattern, 2, 1)
+        return self._replace(features=self.features.take(kept), weights=self.weights[kept])
+
     def levels(self, strings: Packed, n_bits: int) -> Floats:
         columns = Sample(strings, n_bits).columns(self.features)
         return self.constant + weighted_sum(columns, self.weights, len(strings))

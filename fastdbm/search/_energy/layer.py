@@ -19,7 +19,9 @@ COLD = 0.05
 TIED = 0.7
 QT = 0.1
 QS = 4
-QM = 2
+QM = 0
+SURE = 5
+LIM = 16
 MV = 0.5
 
 
@@ -81,14 +83,16 @@ class Layer(NamedTuple):
 
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
         """Units that move as one in all of 64 quick quenches become one; None if few do."""
-        quenched = self._annealed(64, np.geomspace(QT, QT / 5, QS), QM, rng, threads)
+        assert self.fit is not None
+        sure = self._replace(fit=self.fit.surest(SURE))
+        quenched = sure._annealed(64, np.geomspace(QT, QT / 5, QS), QM, rng, threads)
         histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]
         kinds, group_of = np.unique(np.append(np.uint64(0), histories), return_inverse=True)
         if not 2 <= len(kinds) - 1 <= TIED * np.count_nonzero(histories):
             return None
         unit_of = np.where(self.unit_of < 0, -1, group_of[1:][self.unit_of] - 1)
         base = bits.unpack(self.strings(quenched[:1])[0], len(self.base))
-        return Layer.over(base, unit_of, max(60, 3 * self.sample.size // 4))
+        return Layer.over(base, unit_of, max(60, min(LIM * len(kinds), 3 * self.sample.size // 4)))
 
     def _annealed(
         self,
