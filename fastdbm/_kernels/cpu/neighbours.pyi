@@ -1,0 +1,6 @@
+from fastdbm._types import Floats, Int32s
+
+def box_tree(points: Floats) -> Floats: ...
+def find_nearest(
+    points: Floats, boxes: Floats, quadrant: int, found: Int32s, start: int, stop: int
+) -> None: ...

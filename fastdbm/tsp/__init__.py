@@ -1,0 +1,7 @@
+"""The travelling salesman problem: an annealed elastic net, polished by local search."""
+
+from fastdbm.tsp._instance import Instance
+from fastdbm.tsp._solve import Solution, solve
+from fastdbm.tsp._tsplib import read, read_tour, write_tour
+
+__all__ = ["Instance", "Solution", "read", "read_tour", "solve", "write_tour"]

@@ -1,0 +1,144 @@
+"""A set of cities, and the rule for the distance between two of them."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastdbm._checks import one_of
+from fastdbm._kernels.cpu.tours import edge_lengths
+from fastdbm._types import Floats, Int32s
+
+METRICS = ("EUCLIDEAN", "EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")  # as in distances.pxi
+MAX_CITIES = 1_000_000
+MAX_MATRIX_CITIES = 5_000
+MAX_NUMBERS = MAX_MATRIX_CITIES**2  # cities × dimensions
+MAX_TSPLIB_VALUE = 1e12  # the longest tour's length still fits 63 bits
+_MAX_COORDINATE = 1e100  # squares neither overflow nor, at its inverse, vanish
+_TSPLIB_PI = 3.141592
+
+
+class Instance:
+    """A symmetric travelling salesman problem.
+
+    Parameters
+    ----------
+    data
+        A row of coordinates for each city; with "EXPLICIT", the matrix of distances.
+    metric
+        "EUCLIDEAN", which is not rounded and takes any dimension, or one of TSPLIB's types:
+        "EUC_2D", "CEIL_2D", "ATT", "GEO" or "EXPLICIT".
+    name
+        For plots and tour files.
+    display
+        Where to draw each city, if not at its coordinates.
+
+    Attributes
+    ----------
+    data, metric, name, display, n_cities
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        metric: str = "EUCLIDEAN",
+        *,
+        name: str = "",
+        display: ArrayLike | None = None,
+    ) -> None:
+        one_of("metric", metric, METRICS)
+        self.metric, self.name = metric, name
+        self.data = _matrix(data) if metric == "EXPLICIT" else _points(data, metric)
+        self.data.flags.writeable = False
+        self.n_cities = len(self.data)
+        self.display = None if display is None else _table(display, "display")
+        if self.display is not None and self.display.shape != (self.n_cities, 2):
+            raise ValueError(f"display must have shape ({self.n_cities}, 2)")
+        self._table = _radians(self.data) if metric == "GEO" else self.data
+        self._whole = metric != "EUCLIDEAN" and (metric != "EXPLICIT" or not (self.data % 1).any())
+
+    def __repr__(self) -> str:
+        return f"<Instance {self.name!r}: {self.n_cities:,} cities, {self.metric}>"
+
+    def length(self, tour: ArrayLike) -> float:
+        """The length of a closed tour, its cities counted from 0; an int if distances are whole."""
+        order = checked_tour(tour, self.n_cities)
+        edges = self._distances(order, np.roll(order, -1))
+        return int(edges.astype(np.int64).sum()) if self._whole else math.fsum(edges)
+
+    def _distances(self, ends: Int32s, others: Int32s) -> Floats:
+        return edge_lengths(METRICS.index(self.metric), self._table, ends, others)
+
+
+def checked_tour(tour: ArrayLike, n_cities: int | None = None) -> Int32s:
+    order = np.asarray(tour)
+    if order.ndim != 1 or order.dtype.kind not in "iuf" or not order.size:
+        raise ValueError("a tour must be a list of the cities' numbers")
+    n_cities = n_cities or len(order)
+    if len(order) != n_cities:
+        raise ValueError(f"the tour has {len(order):,} cities, but there are {n_cities:,}")
+    visited = np.isin(np.arange(n_cities), order)
+    if not visited.all():
+        raise ValueError(
+            f"a tour must visit each city from 0 to {n_cities - 1:,} once; "
+            f"this one misses city {visited.argmin():,}"
+        )
+    return order.astype(np.int32)
+
+
+def _table(data: ArrayLike, what: str, most_rows: int = MAX_CITIES) -> Floats:
+    """A float64 copy, a row a city."""
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise ValueError(f"{what} must have rows of equal length") from None
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"{what} must be a 2-D array, a row a city; the shape is {array.shape}")
+    if len(array) > most_rows:
+        raise ValueError(f"{len(array):,} cities are over the limit of {most_rows:,}")
+    if array.size > MAX_NUMBERS:
+        raise ValueError(f"{array.size:,} numbers are over the limit of {MAX_NUMBERS:,}")
+    if array.dtype.kind not in "biufO":
+        raise ValueError(f"{what} must be real numbers, not {array.dtype.name}")
+    try:
+        table = np.array(array, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be real numbers: {error}") from None
+    finite = np.isfinite(table).all(axis=1)
+    if not finite.all():
+        raise ValueError(f"{what} must be finite, but row {finite.argmin():,} is not")
+    return table
+
+
+def _points(data: ArrayLike, metric: str) -> Floats:
+    points = _table(data, "points")
+    if metric != "EUCLIDEAN" and points.shape[1] != 2:
+        raise ValueError(f"{metric} takes two coordinates a city, not {points.shape[1]}")
+    most = _MAX_COORDINATE if metric == "EUCLIDEAN" else MAX_TSPLIB_VALUE
+    if np.abs(points).max() > most:
+        raise ValueError(f"coordinates must lie between {-most:g} and {most:g}")
+    if 0 < np.ptp(points, axis=0).max() < 1 / _MAX_COORDINATE:
+        raise ValueError(f"the cities all lie within {1 / _MAX_COORDINATE:g}; scale them up")
+    return points
+
+
+def _matrix(data: ArrayLike) -> Floats:
+    matrix = _table(data, "distances", MAX_MATRIX_CITIES)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"distances must be a square matrix; the shape is {matrix.shape}")
+    np.fill_diagonal(matrix, 0)  # some files hold a large number there
+    if matrix.min() < 0 or matrix.max() > MAX_TSPLIB_VALUE:
+        raise ValueError(f"distances must lie between 0 and {MAX_TSPLIB_VALUE:g}")
+    uneven = np.abs(matrix - matrix.T) > 1e-12 * matrix  # computed matrices differ by rounding
+    if uneven.any():
+        i, j = np.unravel_index(uneven.argmax(), uneven.shape)
+        raise ValueError(
+            f"distances must be symmetric, but one pair has {matrix[i, j]:.15g} one way and "
+            f"{matrix[j, i]:.15g} back (row {i + 1}, column {j + 1}, counting from 1)"
+        )
+    return np.minimum(matrix, matrix.T, order="C")
+
+
+def _radians(degrees_and_minutes: Floats) -> Floats:
+    degrees = np.trunc(degrees_and_minutes)
+    return _TSPLIB_PI * (degrees + 5 * (degrees_and_minutes - degrees) / 3) / 180

@@ -1,0 +1,98 @@
+"""One search for a short tour, which can be abandoned at any point."""
+
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from fastdbm._annealing import Stage, anneal
+from fastdbm._deadline import DeadlinePassed, deadline
+from fastdbm._progress import Report
+from fastdbm._types import Floats, Int32s, Ints
+from fastdbm.tsp._geometry import Frame, embed, flatten, spatial_order
+from fastdbm.tsp._growth import GrowingNet, schedule
+from fastdbm.tsp._instance import Instance
+from fastdbm.tsp._polish import default_kicks, improve, neighbour_lists
+
+_CITIES_IN_ALL_NETS, _MOST_NETS = 800, 6  # small instances can afford several nets
+_RINGS_KEPT, _NODES_KEPT = 60, 50_000
+
+
+class Search:
+    """Works on the distinct places of an instance; `rough` and `polished` are tours of those."""
+
+    def __init__(
+        self,
+        instance: Instance,
+        rng: np.random.Generator,
+        threads: int | None,
+        report: Report | None,
+    ) -> None:
+        self.rng, self.threads = rng, threads
+        self.report = report or (lambda percent, note: None)
+        self.places, self._place_of = _distinct_places(instance)
+        self.rough = np.arange(self.places.n_cities, dtype=np.int32)
+        self.polished: Int32s | None = None
+        self.rings: list[Floats] = []
+        self.nets_cut_short = False
+
+    def of_cities(self, tour: Int32s) -> Ints:
+        """Cities that share a place are visited in a row."""
+        return np.argsort(tour.argsort()[self._place_of], kind="stable")
+
+    def start_from(self, tour_of_cities: Int32s) -> None:
+        _, first_visits = np.unique(self._place_of[tour_of_cities], return_index=True)
+        self.rough = first_visits.argsort().astype(np.int32)
+
+    def locate(self) -> None:
+        self._points = embed(self.places)
+        self._order = spatial_order(self._points)
+
+    def anneal_nets(self, solver: str, keep_rings: bool, stop_at: float) -> None:
+        """Set `rough` to the shortest of the nets' tours, stopping at that `perf_counter` time."""
+        self.rough, self.nets_cut_short = self._order, True
+        with suppress(DeadlinePassed), deadline(stop_at - time.perf_counter()):
+            frame = Frame(self._points[self._order])
+            stages = schedule(frame.points, solver, self.threads)
+            n_nets = min(max(1, _CITIES_IN_ALL_NETS // len(self._order)), _MOST_NETS)
+            for number in range(n_nets):
+                net = GrowingNet(frame.points, solver, self.threads, self.rng)
+                self._anneal(net, stages, frame if keep_rings else None, number, n_nets)
+            self.nets_cut_short = False
+
+    def _anneal(
+        self, net: GrowingNet, stages: list[Stage], frame: Frame | None, number: int, n_nets: int
+    ) -> None:
+        rings, done = [], 0
+
+        def after_stage(stage: Stage) -> None:
+            nonlocal done
+            done += 1
+            self.report(50 * (number * len(stages) + done) // (n_nets * len(stages)), "annealing")
+            if frame and (len(stages) - done) % -(-len(stages) // _RINGS_KEPT) == 0:
+                nodes = net.nodes[:: 1 + len(net.nodes) // _NODES_KEPT]
+                rings.append(flatten(self.places, frame.restore(nodes)))
+
+        try:
+            anneal(net, stages, after_stage)
+        finally:  # an unfinished net has a tour too
+            tour = self._order[net.tour()]
+            first_finished = number == 0 and done == len(stages)
+            if first_finished or self.places.length(tour) < self.places.length(self.rough):
+                self.rough, self.rings = tour, rings
+            self.rings = self.rings or rings
+
+    def polish(self, kicks: int | None) -> None:
+        kicks = default_kicks(len(self.rough)) if kicks is None else kicks
+        neighbours = neighbour_lists(self.places, self._points, self._order, self.threads)
+        self.polished = self.rough.copy()
+        for done in improve(self.places, self.polished, neighbours, kicks, self.rng):
+            self.report(50 + 50 * done // (kicks or 1), "polishing")
+
+
+def _distinct_places(instance: Instance) -> tuple[Instance, Ints]:
+    """Repeated cities would fill the neighbour lists, and weigh on the net."""
+    if instance.metric == "EXPLICIT":
+        return instance, np.arange(instance.n_cities)
+    points, place_of = np.unique(instance.data, axis=0, return_inverse=True)
+    return Instance(points, instance.metric), place_of.ravel()

@@ -1,0 +1,134 @@
+"""TSPLIB's problem and tour files."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from fastdbm._text import FormatError, TextFile
+from fastdbm._types import Floats, Ints
+from fastdbm.tsp._instance import MAX_CITIES, MAX_MATRIX_CITIES, METRICS, Instance, checked_tour
+from fastdbm.tsp._sections import MATRIX_FORMATS, read_cities, read_coordinates, read_matrix
+
+_KEYWORD_LINE = re.compile(r"([A-Za-z_]+)(?: ?:| |$) ?(.*)")
+_UNUSED_KEYWORDS = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE", "CAPACITY")
+_HEADER_KEYWORDS = ("NAME", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
+_SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION")
+
+
+def read(path: str | os.PathLike[str]) -> Instance:
+    """Read a TSPLIB problem of type EUC_2D, CEIL_2D, ATT, GEO or EXPLICIT: plain, `.gz` or `.xz`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, too large or of another type, naming the line and the cause.
+    """
+    with TextFile(path, comments=("#",)) as file:
+        header = _Header(file, "TSP")
+        tables = {section: _read_table(header, section) for section in header.sections(_SECTIONS)}
+        metric = header.get("EDGE_WEIGHT_TYPE", "the end of the file")
+        section = "EDGE_WEIGHT_SECTION" if metric == "EXPLICIT" else "NODE_COORD_SECTION"
+        if section not in tables:
+            raise file.error(f"the file ends early: {metric} needs a {section}")
+        data = tables.pop(section)
+        display = tables.get("DISPLAY_DATA_SECTION", tables.get("NODE_COORD_SECTION"))
+        name = header.values.get("NAME") or file.path.name.partition(".")[0]
+        try:
+            return Instance(data, metric, name=name.removesuffix(".tsp"), display=display)
+        except ValueError as error:
+            raise file.error(str(error), header.lines[section]) from None
+
+
+def read_tour(path: str | os.PathLike[str]) -> Ints:
+    """Read a TSPLIB tour file. The cities are returned counted from 0."""
+    with TextFile(path, comments=("#",)) as file:
+        header = _Header(file, "TOUR")
+        for _ in header.sections(["TOUR_SECTION"]):
+            return read_cities(file, header.n_cities)
+        raise file.error("the file ends early: expected a TOUR_SECTION")
+
+
+def write_tour(path: str | os.PathLike[str], tour: ArrayLike, name: str = "") -> None:
+    """Write a tour, its cities counted from 0, as a TSPLIB file, which counts them from 1."""
+    cities = checked_tour(tour) + 1
+    check_tour_path(path)
+    one_line_name = " ".join((name or Path(path).name).split())
+    header = [f"NAME : {one_line_name}", "TYPE : TOUR", f"DIMENSION : {len(cities)}"]
+    lines = [*header, "TOUR_SECTION", *map(str, cities.tolist()), "-1", "EOF", ""]
+    Path(path).write_text("\n".join(lines), encoding="utf-8", errors="replace")
+
+
+def check_tour_path(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() in (".gz", ".xz"):
+        raise ValueError(f"{path}: tours are written as plain text, so choose another name")
+
+
+class _Header:
+    """The `KEY : value` lines read so far, each checked as it comes."""
+
+    def __init__(self, file: TextFile, file_type: str) -> None:
+        self.file, self.file_type = file, file_type
+        self.values: dict[str, str] = {}
+        self.lines: dict[str, int] = {}
+        self.n_cities: int | None = None
+
+    def sections(self, supported: Collection[str]) -> Iterator[str]:
+        """Read on to each section's keyword, and yield it for the caller to read its body."""
+        for words in self.file:
+            match = _KEYWORD_LINE.fullmatch(" ".join(words))
+            key, value = (match[1].upper(), match[2]) if match else ("", "")
+            if key == "EOF":
+                return
+            if key in self.lines:
+                raise self.file.error(f"{key} was already given on line {self.lines[key]}")
+            if key in supported and not value:
+                self.lines[key] = self.file.line_number
+                yield key
+            elif key in _HEADER_KEYWORDS:
+                self.lines[key] = self.file.line_number
+                self._take(key, value)
+            elif key not in _UNUSED_KEYWORDS:
+                raise self._refusal(key, words)
+
+    def get(self, key: str, before: str) -> str:
+        if key not in self.values:
+            raise self.file.error(f"{key} must be given before {before}")
+        return self.values[key]
+
+    def _take(self, key: str, value: str) -> None:
+        choices = {
+            "TYPE": [self.file_type],
+            "EDGE_WEIGHT_TYPE": METRICS[1:],
+            "EDGE_WEIGHT_FORMAT": [*MATRIX_FORMATS, "FUNCTION"],
+        }.get(key)
+        if choices:
+            value = value.partition(" ")[0].upper()  # a remark may follow
+            if value not in choices:
+                raise self.file.error(
+                    f"{key} {value[:60]!r} is not supported; expected {', '.join(choices)}"
+                )
+        elif key == "DIMENSION":
+            self.n_cities = self.file.integer(value, "DIMENSION", 1, MAX_CITIES)
+        self.values[key] = value
+
+    def _refusal(self, key: str, words: list[str]) -> FormatError:
+        if key.endswith("_SECTION") and len(words) == 1:
+            return self.file.error(f"{key[:60]} is not supported here")
+        if not key and any(seen.endswith("_SECTION") for seen in self.lines):
+            return self.file.unexpected(f"no more data for DIMENSION {self.n_cities}", *words)
+        return self.file.unexpected("a TSPLIB keyword, such as DIMENSION", *words)
+
+
+def _read_table(header: _Header, section: str) -> Floats:
+    file, n_cities = header.file, int(header.get("DIMENSION", section))
+    if section != "EDGE_WEIGHT_SECTION":
+        return read_coordinates(file, n_cities)
+    if n_cities > MAX_MATRIX_CITIES:
+        raise file.error(f"{n_cities:,} cities are over a matrix's limit of {MAX_MATRIX_CITIES:,}")
+    layout = header.get("EDGE_WEIGHT_FORMAT", section)
+    if layout == "FUNCTION" or header.values.get("EDGE_WEIGHT_TYPE", "EXPLICIT") != "EXPLICIT":
+        raise file.error(f"{section} needs the type EXPLICIT, and a matrix's EDGE_WEIGHT_FORMAT")
+    return read_matrix(file, n_cities, layout)
