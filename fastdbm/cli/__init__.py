@@ -3,9 +3,11 @@
 import typer
 
 from fastdbm.cli._solve import solve
+from fastdbm.cli._tsp import tsp
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve)
+app.command()(tsp)
 
 
 @app.callback()

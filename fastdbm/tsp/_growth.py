@@ -15,12 +15,12 @@ from fastdbm.tsp._net import ElasticNet
 
 COOLING = 0.985  # K's ratio from one stage to the next
 _STEPS_A_STAGE = {"em": 1, "descent": 4}
-_LAST_SCALE = 0.15  # in lower quartiles of the gap from a city to its nearest
+_LAST_SCALE = 0.12  # in lower quartiles of the gap from a city to its nearest
 _SMALLEST_SCALE = 1e-9  # where the E-step's fixed-point sums run out of digits
 _FEWEST_NODES = 16
 _SPACING = 1.7  # between nodes, in K
-_NOISE = 0.85  # the most that a coordinate is shaken at each stage, in K
-_STIFFNESS, _CROWDING_POWER = 1.8, 0.7
+_NOISE = 0.8  # the most that a coordinate is shaken at each stage, in K
+_STIFFNESS, _CROWDING_POWER = 1.6, 0.65
 _MOST_IF_FELT, _MOST_IF_UNFELT = 2.0, 0.5  # the nodes that a link may turn into at one stage
 
 
@@ -45,7 +45,7 @@ class GrowingNet(ElasticNet):
     that no city feels thin out: m links of tension γ in a row pull as one link of tension γ/m.
     """
 
-    cutoff = 5.0
+    cutoff = 4.5
 
     def __init__(
         self, cities: Floats, solver: str, threads: int | None, rng: np.random.Generator

@@ -48,7 +48,7 @@ class Solution:
     seconds: float
     seed: int
     instance: Instance = field(repr=False)
-    rings: tuple[Floats, ...] = field(repr=False)
+    rings: tuple[Floats, ...] | None = field(repr=False)
 
 
 def solve(
@@ -134,7 +134,7 @@ def solve(
         seconds=time.perf_counter() - began,
         seed=seed,
         instance=instance,
-        rings=tuple(search.rings),
+        rings=tuple(search.rings) if keep_rings else None,
     )
     if stop_reason == "interrupted":
         raise Interrupted("The search was interrupted.", solution)  # type: ignore[arg-type]
