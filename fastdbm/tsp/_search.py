@@ -14,7 +14,7 @@ from fastdbm.tsp._growth import GrowingNet, schedule
 from fastdbm.tsp._instance import Instance
 from fastdbm.tsp._polish import default_kicks, improve, neighbour_lists
 
-_CITIES_IN_ALL_NETS, _MOST_NETS = 1000, 6  # small instances can afford several nets
+_CITIES_IN_ALL_NETS, _MOST_NETS = 800, 6  # small instances can afford several nets
 _RINGS_KEPT, _NODES_KEPT = 60, 50_000
 
 

@@ -1,0 +1,3 @@
+from fastdbm._types import Floats
+
+def normalise(logs: Floats, beta: float = ..., least: float = ...) -> Floats: ...

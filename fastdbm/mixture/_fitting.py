@@ -1,0 +1,82 @@
+"""The course of a fit: anneal, release the variances, move components, converge."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+
+from fastdbm._annealing import Stage
+from fastdbm._progress import Report
+from fastdbm._types import Floats
+from fastdbm.mixture._em import Family, Mixture, StandIn
+from fastdbm.mixture._moves import SETTLE, split_and_merge
+from fastdbm.mixture._rows import Rows
+from fastdbm.mixture._splitting import GrowingMixture
+from fastdbm.mixture._stand_ins import Centres
+
+
+class Plan(NamedTuple):
+    n_components: int
+    anneal: bool
+    split_merge: bool
+    last_stage: Stage
+    rng: np.random.RandomState
+
+
+@dataclass
+class Fitting:
+    family: Family[Any]
+    rows: Rows
+    stand_ins: Sequence[StandIn]
+    plan: Plan
+    report: Report | None
+    n_stages: int = 0
+
+    def best_of(self, n_starts: int) -> Mixture:
+        return _best(self._start().run(self.plan.last_stage) for _ in range(n_starts))
+
+    def _start(self) -> Mixture:
+        plan = self.plan
+        if plan.n_components == 1 or not plan.anneal:
+            shares = k_means_shares(self.stand_ins[0].rows, plan.n_components, plan.rng)
+            return self._reported(Mixture(self.family, self.rows, shares))
+        mixture = _best(map(self._annealed, self.stand_ins))
+        if plan.split_merge:
+            for better in split_and_merge(mixture, self.stand_ins, plan.rng):
+                mixture = self._reported(better)
+        return mixture
+
+    def _annealed(self, stand_in: StandIn) -> Mixture:
+        grown = GrowingMixture(stand_in, self.plan.n_components, self.plan.rng).grow(self._reported)
+        return Mixture(self.family, self.rows, grown.shares).after(grown).run(SETTLE)
+
+    def _reported(self, mixture: Mixture) -> Mixture:
+        self.n_stages += 1
+        if self.report:
+            self.report(self.n_stages, f"{len(mixture.shares)} components, β = {mixture.beta:.3g}")
+        return mixture
+
+
+def _best(mixtures: Iterable[Mixture]) -> Mixture:
+    return reduce(lambda best, other: other if other.beats(best) else best, mixtures)
+
+
+def k_means_shares(
+    rows: Rows, count: int, rng: np.random.RandomState, means: Floats | None = None
+) -> Floats:
+    """Plain EM's start: hard clusters, of k-means or around the given means."""
+    unit = float(np.sqrt(rows.variances().sum())) or 1.0
+    scaled = rows.standardised(np.full(len(rows.points), unit))
+    if means is None:
+        n_seeds = min(count, len(rows.weights))
+        seeds, _ = kmeans_plusplus(
+            scaled.points.T, n_seeds, sample_weight=rows.weights, random_state=rng
+        )
+        centres, n_steps = seeds[np.arange(count) % n_seeds], 30
+    else:
+        centres, n_steps = (means - rows.mean()) / unit, 0
+    k_means = Stage(Centres.last_beta, n_steps, 1e-5)
+    return Mixture(Centres(), scaled, parameters=centres).run(k_means).shares

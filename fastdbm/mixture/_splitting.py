@@ -1,0 +1,90 @@
+"""Annealing by growth: one component at first, and each splits as β passes its critical value."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fastdbm._annealing import Stage, anneal
+from fastdbm._deadline import check_deadline
+from fastdbm._types import Floats
+from fastdbm.mixture._em import Mixture, StandIn
+
+_SAMPLE = 600  # points from which a component's axes are judged
+_POWER_STEPS = 4
+_TILT = 0.2  # of a cut, at random, so that starts differ
+_WARMING = 1.3  # β's least ratio from one stage to the next
+_OVERSHOOT = 1.2  # at the critical β itself, the halves would part infinitely slowly
+_STEPS_A_STAGE = 12
+_TOLERANCE = 1e-3  # in β times the free energy
+_STAGES_AT_FULL_SIZE = 3
+
+
+class Axes:
+    """The directions along which one component is most ready to split, best first."""
+
+    def __init__(self, stand_in: StandIn, share: Floats, rng: np.random.RandomState) -> None:
+        check_deadline()
+        self.family, self.rng = stand_in.family, rng
+        points, weights = stand_in.rows.drawn(share * stand_in.rows.weights, _SAMPLE, rng)
+        self.single = self.family.estimate(points, weights[None], None)
+        deviations = self.family.deviations(points, self.single)
+        basis = rng.standard_normal((len(deviations), min(len(deviations), 4)))
+        if len(basis) > 4:
+            for _ in range(_POWER_STEPS):
+                basis = deviations @ (deviations.T @ basis)
+                basis /= np.abs(basis).max() or 1
+        basis = np.linalg.qr(basis).Q
+        projections = basis.T @ deviations
+        variances, turn = np.linalg.eigh(projections @ projections.T / _SAMPLE)
+        self.variances = np.maximum(variances[::-1], 1e-100)
+        self.directions = (basis @ turn).T[::-1]
+
+    @property
+    def critical_beta(self) -> float:
+        return 1 / float(self.variances[0])
+
+    def halves(self, points: Floats, rank: int = 0) -> Floats:
+        """Shares of the points for two components, parted softly across that axis."""
+        tilts = _TILT * self.rng.standard_normal(len(self.variances))
+        tilts[rank] = 1
+        direction = (
+            tilts / np.sqrt(np.maximum(self.variances, self.variances[rank]))
+        ) @ self.directions
+        side = np.tanh(2 * direction @ self.family.deviations(points, self.single))
+        return 0.5 + 0.499 * np.array([side, -side])  # neither half is ever empty
+
+
+class GrowingMixture(Mixture):
+    def __init__(self, stand_in: StandIn, n_components: int, rng: np.random.RandomState) -> None:
+        super().__init__(*stand_in, shares=np.ones((1, len(stand_in.rows.weights))))
+        self.stand_in, self.n_components, self.rng = stand_in, n_components, rng
+        self.ready: list[tuple[int, Axes]] = []
+
+    def grow(self, after_stage: Callable[[Mixture], object]) -> "GrowingMixture":
+        anneal(self, self._schedule(), lambda _: after_stage(self), self.trace)
+        # The held variance is arbitrary; state the trace for the one that ends at β = 1.
+        unit = max(self.beta, 1.0)
+        self.trace.beta = [beta / unit for beta in self.trace.beta]
+        self.trace.free_energy = [energy * unit for energy in self.trace.free_energy]
+        return self
+
+    def _schedule(self) -> Iterator[Stage]:
+        beta, last = 0.0, self.stand_in.family.last_beta
+        while (room := self.n_components - len(self.shares)) > 0:
+            axes = [Axes(self.stand_in, share, self.rng) for share in self.shares]
+            due = _OVERSHOOT * np.array([each.critical_beta for each in axes])
+            beta = min(max(beta * _WARMING, due.min()), last)
+            count = (due <= beta).sum() or len(axes)  # if none is ever due, all must split
+            self.ready = [(i, axes[i]) for i in due.argsort(kind="stable")[: min(count, room)]]
+            yield Stage(beta, _STEPS_A_STAGE, _TOLERANCE / beta)
+        for _ in range(_STAGES_AT_FULL_SIZE):
+            beta = min(beta * _WARMING, last)
+            yield Stage(beta, _STEPS_A_STAGE, _TOLERANCE / beta)
+
+    def enter(self, beta: float) -> None:
+        super().enter(beta)
+        if self.ready:
+            halves = [self.shares[i] * axes.halves(self.rows.points) for i, axes in self.ready]
+            whole = np.delete(self.shares, [i for i, _ in self.ready], axis=0)
+            self.shares, self.parameters, self.ready = np.vstack([whole, *halves]), None, []
+            self.m_step()

@@ -1,0 +1,60 @@
+"""Families with equal weights and one shared variance, 1/β, as in the elastic net.
+
+With variances learnt freely, tempering changes nothing until β is almost 1: a component widens
+where it should split. So these anneal in place of such mixtures, which then start from their V.
+"""
+
+import numpy as np
+
+from fastdbm._types import Floats
+from fastdbm.mixture._em import Annealable
+
+_LAST_BETA = 1e12  # on standardised data, rounding hides any finer scale
+
+
+class Centres(Annealable[Floats]):
+    """Spherical Gaussians; the parameters are their means."""
+
+    last_beta = _LAST_BETA
+
+    def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
+        means: Floats = masses @ points.T / masses.sum(axis=1, keepdims=True)
+        return means
+
+    def log_joint(self, points: Floats, parameters: Floats) -> Floats:
+        logs: Floats = parameters @ points
+        logs -= 0.5 * (parameters**2).sum(axis=1, keepdims=True)
+        logs -= 0.5 * np.einsum("ij,ij->j", points, points)
+        return logs
+
+    def deviations(self, points: Floats, single: Floats) -> Floats:
+        return points - single.T
+
+
+class Lines(Annealable[Floats]):
+    """Linear regressions of a point's last coordinate on the others, of which the first is 1."""
+
+    last_beta = _LAST_BETA
+
+    def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
+        return least_squares(points, masses, 0.0)
+
+    def log_joint(self, points: Floats, parameters: Floats) -> Floats:
+        return -0.5 * residuals(points, parameters) ** 2
+
+    def deviations(self, points: Floats, single: Floats) -> Floats:
+        return residuals(points, single) * points[:-1]
+
+
+def least_squares(points: Floats, masses: Floats, ridge: float) -> Floats:
+    """An intercept and slopes for each row of `masses`; the shortest, where the data allow many."""
+    products = np.array([(points[:-1] * mass) @ points.T for mass in masses])
+    penalty = np.diag([0.0] + [ridge] * (len(points) - 2))
+    inverses = np.linalg.pinv(products[:, :, :-1] + penalty, rtol=1e-13, hermitian=True)
+    coefficients: Floats = (inverses @ products[:, :, -1:])[:, :, 0]
+    return coefficients
+
+
+def residuals(points: Floats, coefficients: Floats) -> Floats:
+    differences: Floats = points[-1] - coefficients @ points[:-1]
+    return differences
