@@ -49,10 +49,11 @@ def assign_cities(
         )
 
     share_rows(kernel, len(cities), _work_of_a_search(nodes), threads, elastic.CITIES_IN_A_GROUP)
-    return functools.reduce(np.add, sums_by_thread.values()) * (1 / one), float(energies.sum())
+    totals: Floats = np.multiply(functools.reduce(np.add, sums_by_thread.values()), 1 / one)
+    return totals, float(energies.sum())
 
 
 def _work_of_a_search(points: Floats) -> float:
     """Boxes exclude less with each dimension, until a search meets every point."""
     n_points, dims = points.shape
-    return 10.0 * dims * min(n_points, 32 << min(dims, 20))
+    return float(10 * dims * min(n_points, 32 << min(dims, 20)))

@@ -46,6 +46,8 @@ def tsp(
         if animation and given is not None:
             raise ValueError("a --start tour takes the place of the net, which --animation shows")
         instance = read(file)
+        if given is not None and len(given) != instance.n_cities:
+            raise ValueError(f"{start} has {len(given):,} cities, but {file} {instance.n_cities:,}")
         try:
             solution = solve(
                 instance,

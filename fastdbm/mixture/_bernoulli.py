@@ -34,7 +34,7 @@ class BernoulliFamily(Annealable[Bernoullis]):
     concentration: float
     prior_mean: Floats
     prior_count: float
-    last_beta = 1.0
+    last_beta, overshoot = 1.0, 1.2
 
     def estimate(self, points: Floats, masses: Floats, previous: Bernoullis | None) -> Bernoullis:
         counts = masses.sum(axis=1)

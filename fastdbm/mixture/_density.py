@@ -113,4 +113,4 @@ def _initial_weights(weights_init: ArrayLike, n_components: int) -> Floats:
     weights = shaped("weights_init", weights_init, (n_components,))
     if weights.min() < 0 or not math.isclose(weights.sum(), 1, rel_tol=1e-6):
         raise ValueError("weights_init must be probabilities that sum to 1")
-    return np.maximum(weights / weights.sum(), 1e-300)
+    return np.maximum(weights / float(weights.sum()), 1e-300)  # a logarithm is taken

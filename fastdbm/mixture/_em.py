@@ -14,7 +14,7 @@ Parameters = TypeVar("Parameters")
 
 
 class Family(ABC, Generic[Parameters]):
-    """A kind of component, with its prior. Arrays over components and points have a row a component."""
+    """A kind of component, with its prior. V and its like have a row a component."""
 
     @abstractmethod
     def estimate(self, points: Floats, masses: Floats, previous: Parameters | None) -> Parameters:
@@ -40,6 +40,9 @@ class Annealable(Family[Parameters]):
     """A family whose components split in two, each at a critical β, as β rises to `last_beta`."""
 
     last_beta: float
+    # How far past its critical β a component splits. Just past it, the halves part so slowly that
+    # they would be split again in vain.
+    overshoot: float
 
     @abstractmethod
     def deviations(self, points: Floats, single: Parameters) -> Floats:

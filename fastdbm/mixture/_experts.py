@@ -29,9 +29,9 @@ class MixtureOfExperts(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
     n_components, anneal, split_merge, tol, max_iter, n_init, random_state, verbose
         As in `GaussianMixture`.
     alpha
-        A ridge on the experts' slopes, for standardised inputs: a normal prior of variance σ²/alpha.
+        A ridge on the slopes, for standardised inputs: a normal prior of variance σ²/alpha.
     gate_alpha
-        The precision of a normal prior on the gate, for standardised inputs. Less lets it be sharper.
+        The precision of a normal prior on the gate, for standardised inputs. Less is sharper.
     variance_prior, degrees_of_freedom_prior
         A scaled inverse χ² prior on each expert's noise variance, if `variance_prior` is given.
 

@@ -153,14 +153,14 @@ class GaussianMixture(DensityMixture):
             inverses = self._matrices(
                 "precisions_init", inverses, start.weights.shape, len(rows.points)
             )
-            covariances = np.linalg.inv(inverses) if inverses.ndim == 3 else 1 / inverses
+            covariances: Any = np.linalg.inv(inverses) if inverses.ndim == 3 else 1 / inverses
             start = start._replace(covariances=covariances, factors=precision_factors(covariances))
         return start
 
     def _matrices(
         self, name: str, value: ArrayLike, count: tuple[int, ...], n_features: int
     ) -> Floats:
-        """Matrices in scikit-learn's shape for the type, checked; as matrices or their diagonals."""
+        """Check a value in scikit-learn's shape for the type; return matrices or diagonals."""
         n_axes = {"full": 2, "diag": 1, "spherical": 0}[self.covariance_type]
         if n_axes == 2 and np.ndim(value) == 0:
             value = shaped(name, value, (*count, 1, 1)) * np.eye(n_features)

@@ -25,7 +25,7 @@ class Gaussians(NamedTuple):
 def precision_factors(covariances: Floats) -> Floats:
     if covariances.ndim == 2:
         return 1 / np.sqrt(covariances)
-    return np.triu(np.linalg.inv(np.linalg.cholesky(covariances).mT))
+    return np.linalg.inv(np.linalg.cholesky(covariances).mT)
 
 
 def diagonals(covariances: Floats) -> Floats:
@@ -49,7 +49,7 @@ def log_joint(points: Floats, gaussians: Gaussians) -> Floats:
 
 @dataclass(frozen=True)
 class GaussianFamily(Family[Gaussians]):
-    """The prior's density is Π_i a_i^(α−1) |Σ_i|^(−c/2) exp(−½ tr Σ_i⁻¹ (Ψ + κ δ_i δ_iᵀ)), δ = μ − m."""
+    """Each component's prior is a^(α−1) |Σ|^(−c/2) exp(−½ tr Σ⁻¹ (Ψ + κ (μ − m)(μ − m)ᵀ))."""
 
     covariance_type: str
     ridge: Floats  # added to each variance

@@ -1,4 +1,4 @@
-"""Split-and-merge moves at β = 1, which carry a component from where it is spare to where one lacks.
+"""Split-and-merge moves at β = 1, which carry a spare component to where one is lacking.
 
 Merges and splits are priced on their own points alone. Only the most promising get a full EM run.
 """
@@ -15,7 +15,7 @@ from fastdbm.mixture._rows import Rows
 from fastdbm.mixture._splitting import Axes
 
 SETTLE = Stage(1.0, 40, 1e-4)  # two fits can be compared only once both have settled
-_LOCAL = Stage(1.0, 10, 2e-3)
+_LOCAL = Stage(1.0, 10, 1e-2)
 _LEAST_GAIN = 5e-4  # in the log-likelihood of a point
 _LEAST_SHARE = 0.05  # of its component's largest, for a point to count in a price
 _TRIES = 4
@@ -29,9 +29,9 @@ class Split(NamedTuple):
     halves: Floats
 
     def of(self, share: Floats) -> Floats:
-        parts = np.full((2, len(share)), 1e-9)  # other points keep almost no part
-        parts[:, self.members] += self.halves
-        return share * parts / parts.sum(axis=0)
+        parts = np.full((2, len(share)), 0.5)
+        parts[:, self.members] = self.halves
+        return share * parts
 
 
 def split_and_merge(
@@ -86,7 +86,8 @@ class _Proposals:
         members, single = self._alone(pair.sum(axis=0))
         halves = pair.take(members, axis=1)
         double = Mixture(single.family, single.rows, halves / halves.sum(axis=0))
-        return (single.energy - double.e_step()) * single.total_weight
+        double.e_step()
+        return _gain(single, double)
 
     def _split(self, share: Floats) -> Split:
         members, single = self._alone(share)
@@ -96,10 +97,15 @@ class _Proposals:
             points = stand_in.rows.points.take(members, axis=1)
             for rank in range(min(_AXES_TRIED, len(axes.variances))):
                 double = Mixture(single.family, single.rows, axes.halves(points, rank)).run(_LOCAL)
-                gain = (single.energy - double.energy) * single.total_weight
+                gain = _gain(single, double)
                 if gain > best.gain and double.n_flaws() <= 2 * single.n_flaws():
                     best = Split(gain, members, double.shares)
         return best
+
+
+def _gain(single: Mixture, double: Mixture) -> float:
+    # Not the free energy: a prior's constant, which it omits, differs between one and two.
+    return (double.log_likelihood - single.log_likelihood) * single.total_weight
 
 
 def _closest_pairs(shares: Floats) -> list[list[int]]:

@@ -24,7 +24,8 @@ class Rows(NamedTuple):
         keys = np.packbits(table, axis=1) if table.dtype == bool else table + 0.0  # −0 becomes 0
         keys = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        return cls(np.ascontiguousarray(table[first].T, np.float64), np.bincount(inverse, weights))
+        totals = np.bincount(inverse, weights).astype(np.float64)
+        return cls(np.ascontiguousarray(table[first].T, np.float64), totals)
 
     def mean(self) -> Floats:
         # Measured from the first point, a constant column's mean is exact.

@@ -12,8 +12,7 @@ from fastdbm.mixture._em import Mixture, StandIn
 _SAMPLE = 600  # points from which a component's axes are judged
 _POWER_STEPS = 4
 _TILT = 0.2  # of a cut, at random, so that starts differ
-_WARMING = 1.3  # β's least ratio from one stage to the next
-_OVERSHOOT = 1.2  # at the critical β itself, the halves would part infinitely slowly
+_WARMING = 1.25  # β's least ratio from one stage to the next
 _STEPS_A_STAGE = 12
 _TOLERANCE = 1e-3  # in β times the free energy
 _STAGES_AT_FULL_SIZE = 3
@@ -44,14 +43,15 @@ class Axes:
         return 1 / float(self.variances[0])
 
     def halves(self, points: Floats, rank: int = 0) -> Floats:
-        """Shares of the points for two components, parted softly across that axis."""
+        """Shares of the points for two components, parted across that axis."""
         tilts = _TILT * self.rng.standard_normal(len(self.variances))
         tilts[rank] = 1
         direction = (
             tilts / np.sqrt(np.maximum(self.variances, self.variances[rank]))
         ) @ self.directions
-        side = np.tanh(2 * direction @ self.family.deviations(points, self.single))
-        return 0.5 + 0.499 * np.array([side, -side])  # neither half is ever empty
+        side = np.sign(direction @ self.family.deviations(points, self.single))
+        halves: Floats = 0.5 + 0.499 * np.array([side, -side])  # neither is ever empty
+        return halves
 
 
 class GrowingMixture(Mixture):
@@ -72,7 +72,7 @@ class GrowingMixture(Mixture):
         beta, last = 0.0, self.stand_in.family.last_beta
         while (room := self.n_components - len(self.shares)) > 0:
             axes = [Axes(self.stand_in, share, self.rng) for share in self.shares]
-            due = _OVERSHOOT * np.array([each.critical_beta for each in axes])
+            due = self.stand_in.family.overshoot * np.array([each.critical_beta for each in axes])
             beta = min(max(beta * _WARMING, due.min()), last)
             count = (due <= beta).sum() or len(axes)  # if none is ever due, all must split
             self.ready = [(i, axes[i]) for i in due.argsort(kind="stable")[: min(count, room)]]

@@ -10,12 +10,13 @@ from fastdbm._types import Floats
 from fastdbm.mixture._em import Annealable
 
 _LAST_BETA = 1e12  # on standardised data, rounding hides any finer scale
+_OVERSHOOT = 2.5
 
 
 class Centres(Annealable[Floats]):
     """Spherical Gaussians; the parameters are their means."""
 
-    last_beta = _LAST_BETA
+    last_beta, overshoot = _LAST_BETA, _OVERSHOOT
 
     def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
         means: Floats = masses @ points.T / masses.sum(axis=1, keepdims=True)
@@ -34,7 +35,7 @@ class Centres(Annealable[Floats]):
 class Lines(Annealable[Floats]):
     """Linear regressions of a point's last coordinate on the others, of which the first is 1."""
 
-    last_beta = _LAST_BETA
+    last_beta, overshoot = _LAST_BETA, _OVERSHOOT
 
     def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
         return least_squares(points, masses, 0.0)

@@ -18,7 +18,9 @@ def embed(instance: Instance) -> Floats:
     if instance.metric == "GEO":
         latitude, longitude = points.T
         radius = np.cos(latitude)
-        return np.c_[radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)]
+        return np.column_stack(
+            [radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)]
+        )
     if instance.metric == "EXPLICIT":
         points = _classical_scaling(points)
     return np.pad(points, [(0, 0), (0, max(0, 2 - points.shape[1]))])
@@ -41,7 +43,7 @@ def flatten(instance: Instance, points: Floats) -> Floats:
     """Where to draw points of the space that `embed` chose: for GEO, longitude and latitude."""
     if instance.metric == "GEO":
         x, y, z = points.T
-        return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        points = np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
     return points[:, :2]
 
 

@@ -31,7 +31,7 @@ def schedule(
 
     The cities' first coordinate must be their principal axis.
     """
-    first = float(cities[:, 0].std())
+    first = float(cities[:, 0].std()) or 1.0
     gaps = np.linalg.norm(cities - cities[nearest_points(cities, 1, threads)[:, 0]], axis=1)
     last = max(_LAST_SCALE * min(float(np.quantile(gaps, 0.25)), first), _SMALLEST_SCALE)
     scales = np.geomspace(first, last, math.ceil(math.log(last / first, cooling)))

@@ -63,6 +63,7 @@ class ElasticNet:
         """The cities, in the order of their closest points on the ring."""
         places, gaps = [], []
         for link in (self.nearest - 1, self.nearest):
+            link = link % len(self.nodes)  # Ctrl-C may have come between new numbers and new nodes
             along = self.nodes[(link + 1) % len(self.nodes)] - self.nodes[link]
             offset = self.cities - self.nodes[link]
             share = (offset * along).sum(axis=1) / ((along**2).sum(axis=1) + 1e-300)

@@ -12,8 +12,8 @@ from fastdbm._types import Floats, Ints
 from fastdbm.tsp._instance import MAX_CITIES, MAX_MATRIX_CITIES, METRICS, Instance, checked_tour
 from fastdbm.tsp._sections import MATRIX_FORMATS, read_cities, read_coordinates, read_matrix
 
-_KEYWORD_LINE = re.compile(r"([A-Za-z_]+)(?: ?:| |$) ?(.*)")
-_UNUSED_KEYWORDS = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE", "CAPACITY")
+_KEYWORD_LINE = re.compile(r"([A-Za-z_]\w*)( ?:| |$) ?(.*)")
+_UNUSED_KEYWORDS = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")
 _HEADER_KEYWORDS = ("NAME", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
 _SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION")
 
@@ -79,7 +79,7 @@ class _Header:
         """Read on to each section's keyword, and yield it for the caller to read its body."""
         for words in self.file:
             match = _KEYWORD_LINE.fullmatch(" ".join(words))
-            key, value = (match[1].upper(), match[2]) if match else ("", "")
+            key, colon, value = (match[1].upper(), *match.group(2, 3)) if match else ("", "", "")
             if key == "EOF":
                 return
             if key in self.lines:
@@ -90,7 +90,7 @@ class _Header:
             elif key in _HEADER_KEYWORDS:
                 self.lines[key] = self.file.line_number
                 self._take(key, value)
-            elif key not in _UNUSED_KEYWORDS:
+            elif key.endswith("_SECTION") or not (":" in colon or key in _UNUSED_KEYWORDS):
                 raise self._refusal(key, words)
 
     def get(self, key: str, before: str) -> str:
@@ -115,7 +115,7 @@ class _Header:
         self.values[key] = value
 
     def _refusal(self, key: str, words: list[str]) -> FormatError:
-        if key.endswith("_SECTION") and len(words) == 1:
+        if key.endswith("_SECTION"):
             return self.file.error(f"{key[:60]} is not supported here")
         if not key and any(seen.endswith("_SECTION") for seen in self.lines):
             return self.file.unexpected(f"no more data for DIMENSION {self.n_cities}", *words)

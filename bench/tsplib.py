@@ -1,0 +1,61 @@
+"""Measures tours on the TSPLIB files with a known optimum, by default settings.
+
+    python -m bench.tsplib [--shared ../shared] [--seeds 5]
+
+Each instance's figures go to bench/results/tsplib.csv, and the means are printed.
+"""
+
+import argparse
+import csv
+import time
+from pathlib import Path
+
+import numpy as np
+
+from fastdbm import tsp
+from fastdbm.study._tables import markdown_table, write_csv
+
+RESULTS = Path(__file__).with_name("results")
+GROUPS = {
+    "With coordinates, up to 500 cities": lambda n, metric: metric != "EXPLICIT" and n <= 500,
+    "With coordinates, over 500 cities": lambda n, metric: metric != "EXPLICIT" and n > 500,
+    "Distance matrices": lambda n, metric: metric == "EXPLICIT",
+}
+
+
+def optima(shared):
+    with (shared / "data/index.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["path"].endswith(".tsp")]
+    return {shared / "data" / row["path"]: int(row["best_known"]) for row in rows}
+
+
+def measure(instance, optimum, seed):
+    """Excess over the optimum in per cent, of the net and after polishing, and CPU seconds."""
+    began = time.process_time()
+    solution = tsp.solve(instance, seed=seed, threads=1, progress=False)
+    lengths = np.array([solution.net_length, solution.length])
+    return *(100 * (lengths / optimum - 1)), time.process_time() - began
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    parser.add_argument("--seeds", type=int, default=5)
+    args = parser.parse_args()
+    rows = []
+    for path, optimum in optima(args.shared).items():
+        instance = tsp.read(path)
+        means = np.mean([measure(instance, optimum, seed) for seed in range(args.seeds)], axis=0)
+        rows.append([instance.name, instance.n_cities, instance.metric, *means.round(2).tolist()])
+    header = ["instance", "cities", "type", "net_excess", "polished_excess", "seconds"]
+    write_csv(RESULTS / "tsplib.csv", header, rows)
+    cells = []
+    for group, belongs in GROUPS.items():
+        nets, polished, seconds = np.array([row[3:] for row in rows if belongs(*row[1:3])]).T
+        excesses = [f"{each.mean():.2f}% ({each.max():.1f}%)" for each in (nets, polished)]
+        cells.append([group, str(len(nets)), *excesses, f"{seconds.min()} to {seconds.max()}"])
+    print(markdown_table(["Instances", "Count", "Net alone", "Polished", "Seconds"], cells))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,13 @@
+NAME : house
+COMMENT : a square of side 30 under a roof, and a door
+TYPE : TSP
+DIMENSION : 6
+EDGE_WEIGHT_TYPE : EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 30 30
+3 30 0
+4 0 30
+5 15 50
+6 12.5 0
+EOF
