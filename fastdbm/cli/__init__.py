@@ -3,10 +3,12 @@
 import typer
 
 from fastdbm.cli._solve import solve
+from fastdbm.cli._study import study
 from fastdbm.cli._tsp import tsp
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve)
+app.command()(study)
 app.command()(tsp)
 
 
