@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.suite.timing import cpu_seconds
+from bench.suite.timing import seconds
 from fastdbm import tsp
 from fastdbm._annealing import Stage, anneal
 from fastdbm.plot._figure import new_figure
@@ -82,7 +82,7 @@ def race(cities, scale):
         def run(step=step):
             return energies_from(net, start, step, goal, MOST_STEPS)
 
-        row += [len(run()) - 1, round(1000 * min(cpu_seconds(run) for _ in range(3)), 1)]
+        row += [len(run()) - 1, round(1000 * min(seconds(run) for _ in range(3)), 1)]
     return row
 
 

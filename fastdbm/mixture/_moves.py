@@ -29,7 +29,7 @@ class Split(NamedTuple):
     halves: Floats
 
     def of(self, share: Floats) -> Floats:
-        parts = np.full((2, len(share)), 0.5)
+        parts: Floats = np.full((2, len(share)), 0.5)
         parts[:, self.members] = self.halves
         return share * parts
 

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastdbm._types import Floats
-from fastdbm.plot._figure import as_text, new_figure
+from fastdbm.plot._figure import as_text, axes_or_new
 from fastdbm.tsp import Instance, Solution
 from fastdbm.tsp._geometry import embed, flatten
 
 if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
     from matplotlib.text import Text
@@ -20,7 +21,7 @@ _FRAMES_OF_THE_TOUR = 15
 _LONGEST_NAME = 30
 
 
-def tour(solution: Solution) -> "Figure":
+def tour(solution: Solution, ax: "Axes | None" = None) -> "Figure":
     """Draw a solution of `fastdbm.tsp.solve`.
 
     Cities in more than two dimensions are drawn by their first two. Those of a distance matrix are
@@ -28,7 +29,7 @@ def tour(solution: Solution) -> "Figure":
     """
     instance = solution.instance
     cities = flatten(instance, embed(instance)) if instance.display is None else instance.display
-    figure, line, title = _map_of(instance, cities)
+    figure, line, title = _map_of(instance, cities, ax)
     line.set_data(*_closed(instance, cities[solution.tour]).T)
     title.set_text(_title(instance, _length_of(solution)))
     return figure
@@ -62,11 +63,13 @@ def ring_animation(solution: Solution) -> "FuncAnimation":
     return FuncAnimation(figure, draw, len(frames), interval=_MILLISECONDS_A_FRAME)
 
 
-def _map_of(instance: Instance, cities: Floats) -> tuple["Figure", "Line2D", "Text"]:
+def _map_of(
+    instance: Instance, cities: Floats, ax: "Axes | None" = None
+) -> tuple["Figure", "Line2D", "Text"]:
     """A figure of the cities, with an empty line and title."""
     width, height = np.ptp(cities, axis=0)
-    figure = new_figure(6, 0.6 + 5.4 * float(np.clip(height / width if width else 1, 0.4, 1.2)))
-    axes = figure.subplots()
+    aspect = float(np.clip(height / width if width else 1, 0.4, 1.2))
+    figure, axes = axes_or_new(ax, 6, 0.6 + 5.4 * aspect)
     size = float(np.clip(45 / np.sqrt(len(cities)), 0.4, 4.5))
     (line,) = axes.plot([], [], color="tab:blue", linewidth=0.2 + size / 4)
     axes.plot(*cities.T, "o", color="black", markersize=size, markeredgewidth=0)
