@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from threadpoolctl import threadpool_limits
 
 from fastdbm._annealing import Stage
 from fastdbm._checks import real_number, whole_number
+from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._progress import progress_bar
 from fastdbm.mixture._arguments import MAX_COMPONENTS, check_size, checked_weights, flag
 from fastdbm.mixture._em import Family, Mixture, StandIn
@@ -57,8 +57,7 @@ class MixtureEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             check_random_state(self.random_state),
         )
         n_init = whole_number("n_init", self.n_init)
-        # BLAS's rounding depends on its thread count.
-        with threadpool_limits(1), progress_bar(bool(self.verbose), "stages", None) as report:
+        with one_blas_thread(), progress_bar(bool(self.verbose), "stages", None) as report:
             family, rows, stand_ins = self._prepare(data)
             given = self._given_start(family, rows, plan.rng)
             if given is None:

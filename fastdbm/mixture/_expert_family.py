@@ -87,7 +87,7 @@ class ExpertFamily(Family[Experts]):
         gradient = (shares * weights - masses) @ inputs.T + self.gate_ridge * gate
         curvature = _gate_curvature(inputs, shares, weights)
         # Moving all experts' scores together changes nothing, so only a ridge makes this regular.
-        curvature += (self.gate_ridge + 1e-12 * weights.sum()) * np.eye(gate.size)
+        curvature += np.diag(self.gate_ridge + 1e-12 * (weights.sum() + curvature.diagonal()))
         step, present = np.linalg.solve(curvature, gradient.ravel()).reshape(gate.shape), cost(gate)
         for _ in range(_HALVINGS):
             if cost(gate - step) <= present:

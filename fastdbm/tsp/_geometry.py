@@ -1,9 +1,9 @@
 """Puts an instance's cities in a Euclidean space, where the net can reach them."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fastdbm._deadline import check_deadline
+from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._types import Floats, Int32s
 from fastdbm.tsp._instance import Instance
 
@@ -32,7 +32,7 @@ def _classical_scaling(distances: Floats) -> Floats:
     squares = (distances[:, landmarks] / (distances.max() or 1)) ** 2
     squares -= squares[landmarks].mean(axis=0)
     products = (squares.mean(axis=1, keepdims=True) - squares) / 2
-    with threadpool_limits(1):  # BLAS's rounding depends on its thread count
+    with one_blas_thread():
         values, vectors = np.linalg.eigh(products[landmarks])
         kept = np.flatnonzero(values > 1e-3 * abs(values[-1]))[::-1][:_MOST_DIMENSIONS]
         points: Floats = products @ (vectors[:, kept] / np.sqrt(values[kept]))
@@ -54,7 +54,7 @@ class Frame:
         self._centre = points.mean(axis=0)
         centred = points - self._centre
         sample = centred[:: 1 + points.size * min(points.shape) // _WORK_FOR_AXES]
-        with threadpool_limits(1):
+        with one_blas_thread():
             self._axes = np.linalg.svd(sample, full_matrices=False).Vh[:_MOST_DIMENSIONS]
             turned = centred @ self._axes.T
         self._unit = np.abs(turned).max() or 1.0

@@ -35,16 +35,24 @@ class Search:
         self.polished: Int32s | None = None
         self.rings: list[Floats] = []
         self.nets_cut_short = False
+        self._given: Ints | None = None
 
-    def of_cities(self, tour: Int32s) -> Ints:
+    def tours(self) -> list[Ints]:
+        """Tours of the instance's own cities: the rough one, then the polished if there is one."""
+        rough = self._of_cities(self.rough) if self._given is None else self._given
+        return [rough] if self.polished is None else [rough, self._of_cities(self.polished)]
+
+    def _of_cities(self, tour: Int32s) -> Ints:
         """Cities that share a place are visited in a row."""
         return np.argsort(tour.argsort()[self._place_of], kind="stable")
 
     def start_from(self, tour_of_cities: Int32s) -> None:
+        self._given = tour_of_cities.astype(np.int64)
         _, first_visits = np.unique(self._place_of[tour_of_cities], return_index=True)
         self.rough = first_visits.argsort().astype(np.int32)
 
     def locate(self) -> None:
+        """Find the places' points and spatial order, which both the net and polishing need."""
         self._points = embed(self.places)
         self._order = spatial_order(self._points)
 

@@ -98,6 +98,7 @@ def solve(
     kicks = None if kicks is None else whole_number("kicks", kicks, 0)
     threads = None if threads is None else whole_number("threads", threads)
     first_city, given = _checked_start(start, instance.n_cities)
+    nets_stop_at = began + (seconds / 2 if polish else seconds)
 
     with progress_bar(progress, "%", 100) as report:
         search = Search(instance, np.random.default_rng(seed), threads, report)
@@ -108,9 +109,7 @@ def solve(
                 if search.places.n_cities > 3:  # else every tour is the same
                     search.locate()
                     if given is None:
-                        search.anneal_nets(
-                            solver, keep_rings, began + seconds / (2 if polish else 1)
-                        )
+                        search.anneal_nets(solver, keep_rings, nets_stop_at)
                     if polish:
                         search.polish(kicks)
             stop_reason: StopReason = "time_limit" if search.nets_cut_short else "converged"
@@ -120,16 +119,13 @@ def solve(
         except KeyboardInterrupt:
             stop_reason = "interrupted"
 
-    tour = search.of_cities(search.rough) if given is None else given.astype(np.int64)
-    length = net_length = instance.length(tour)
-    if search.polished is not None:
-        polished = search.of_cities(search.polished)
-        if (polished_length := instance.length(polished)) < length:
-            tour, length = polished, polished_length
+    tours = search.tours()
+    lengths = [instance.length(tour) for tour in tours]
+    tour = tours[lengths.index(min(lengths))]
     solution = Solution(
         tour=np.roll(tour, -int((tour == first_city).argmax())),
-        length=length,
-        net_length=net_length,
+        length=min(lengths),
+        net_length=lengths[0],
         stop_reason=stop_reason,
         seconds=time.perf_counter() - began,
         seed=seed,

@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from fastdbm._deadline import DeadlinePassed, deadline
 from fastdbm.mixture import BernoulliMixture, GaussianMixture, MixtureOfExperts
@@ -32,6 +33,15 @@ def test_a_weight_is_a_count_of_rows_in_any_order(kind, anneal):
     assert_array_equal(weighted.trace_["free_energy"], repeated.trace_["free_energy"])
     logs = model.log_likelihood(X, Y) if kind is MixtureOfExperts else model.score_samples(X)
     assert weighted.lower_bound_ == pytest.approx(logs[rows].mean(), rel=1e-10)
+
+
+def test_a_fit_does_not_depend_on_blas_threads():
+    table = np.random.default_rng(0).normal(size=(3000, 60))
+    means = []
+    for threads in (1, 4):
+        with threadpool_limits(threads):
+            means.append(GaussianMixture(2, split_merge=False, random_state=0).fit(table).means_)
+    assert_array_equal(*means)
 
 
 @EACH

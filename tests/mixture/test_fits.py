@@ -141,6 +141,13 @@ def test_experts_fit_the_motorcycle_data_and_its_changing_noise(data):
     assert early < 3 < 20 < late
 
 
+def test_experts_survive_weights_of_very_different_sizes():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_cauchy((12, 8)) ** 3, rng.normal(size=12)
+    model = MixtureOfExperts(5, random_state=0).fit(X, y, np.geomspace(1, 1e25, 12))
+    assert model.predict(X)[-1] == pytest.approx(y[-1], abs=1e-3)
+
+
 @pytest.mark.parametrize("y", [np.full(20, 3.0), 2.0 * np.arange(20)])
 def test_experts_fit_data_without_noise_and_with_a_constant_column(y):
     X = np.column_stack([np.arange(20), np.ones(20)])
