@@ -10,6 +10,8 @@ from typer import Argument, Option
 import fastdbm
 from fastdbm.cli._options import Json, Progress
 from fastdbm.cli._output import INTERRUPTED, print_json, refusing_bad_input
+from fastdbm.plot import ring_animation, tour
+from fastdbm.plot._figure import check_picture_path, new_figure
 
 if TYPE_CHECKING:
     from fastdbm.tsp import Solution
@@ -74,7 +76,6 @@ def tsp(
 
 
 def _check_outputs(file: Path, out: Path | None, plot: Path | None, animation: Path | None) -> None:
-    from fastdbm.plot._figure import check_picture_path, new_figure
     from fastdbm.tsp._tsplib import check_tour_path
 
     if out:
@@ -110,7 +111,6 @@ def _print_summary(solution: "Solution") -> None:
 def _save(
     solution: "Solution", out: Path | None, plot: Path | None, animation: Path | None
 ) -> None:
-    from fastdbm.plot import ring_animation, tour
     from fastdbm.tsp import write_tour
 
     if out:
