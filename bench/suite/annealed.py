@@ -10,7 +10,7 @@ from fastdbm import tsp
 from fastdbm.mixture import BernoulliMixture, GaussianMixture
 from tests.reference.elastic import dense_tour
 
-from .timing import time_ratio
+from . import timing
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 
@@ -44,14 +44,16 @@ class DenseNet:
             tours = [dense_tour(instance.data, seed, cooling) for seed in seeds]
             if np.mean([instance.length(tour) for tour in tours]) <= ours:
                 break
-        return time_ratio(
+        return timing.time_ratio(
             lambda: dense_tour(instance.data, 0, cooling), lambda: net_alone(instance), repeats=3
         )
 
 
 def track_net_time_at_ten_times_the_cities():
     """10,000 uniform cities over 1,000."""
-    return time_ratio(lambda: net_alone(uniform(10_000)), lambda: net_alone(uniform(1000)), 3)
+    return timing.time_ratio(
+        lambda: net_alone(uniform(10_000)), lambda: net_alone(uniform(1000)), 3
+    )
 
 
 def track_net_memory_at_ten_times_the_cities():
@@ -75,7 +77,7 @@ class Clusters:
     def track_speedup_over_ten_starts_of_scikit_learn(self, name):
         theirs = peer.GaussianMixture(self.count, n_init=10, random_state=0)
         ours = GaussianMixture(self.count, random_state=0)
-        return time_ratio(lambda: theirs.fit(self.X), lambda: ours.fit(self.X), repeats=3)
+        return timing.time_ratio(lambda: theirs.fit(self.X), lambda: ours.fit(self.X), repeats=3)
 
 
 def track_bernoulli_speedup_over_one_start_of_scikit_learn():
@@ -84,4 +86,4 @@ def track_bernoulli_speedup_over_one_start_of_scikit_learn():
     X = rng.integers(2, size=(8000, 20)).repeat(5, axis=1) ^ (rng.random((8000, 100)) < 0.1)
     theirs = peer.GaussianMixture(10, covariance_type="diag", random_state=0)
     ours = BernoulliMixture(10, split_merge=False, random_state=0)
-    return time_ratio(lambda: theirs.fit(X), lambda: ours.fit(X), repeats=3)
+    return timing.time_ratio(lambda: theirs.fit(X), lambda: ours.fit(X), repeats=3)
