@@ -7,7 +7,7 @@ from fastdbm.models import DBM
 from fastdbm.problems import Trap
 from tests.reference import paper_dbm
 
-from .timing import time_ratio
+from . import timing
 
 
 def tournament_winners(problem, size):
@@ -25,7 +25,7 @@ def track_paper_generation_speedup():
         return model.epochs
 
     epochs = ours()
-    return time_ratio(lambda: paper_dbm.generation(parents, epochs), ours, repeats=2)
+    return timing.time_ratio(lambda: paper_dbm.generation(parents, epochs), ours, repeats=2)
 
 
 track_paper_generation_speedup.timeout = 600

@@ -7,7 +7,7 @@ from fastdbm import problems
 from fastdbm.models import DBM, RBM
 from tests.reference import fitness
 
-from .timing import time_ratio
+from . import timing
 
 
 def random_bits(n_rows, n_bits):
@@ -24,7 +24,7 @@ def track_sweeps_over_matmul():
         for _ in range(100):
             np.matmul(states, model.weights[0], out=out)
 
-    return time_ratio(lambda: model.sample(4000, start, sweeps=25), products)
+    return timing.time_ratio(lambda: model.sample(4000, start, sweeps=25), products)
 
 
 def track_rbm_training_speedup():
@@ -32,7 +32,7 @@ def track_rbm_training_speedup():
     data = np.float32(random_bits(4000, 128))
     ours = RBM(128, seed=0, threads=1, max_epochs=10, early_stopping=False)
     theirs = BernoulliRBM(128, batch_size=100, n_iter=10, random_state=0)
-    return time_ratio(lambda: theirs.fit(data), lambda: ours.fit(data))
+    return timing.time_ratio(lambda: theirs.fit(data), lambda: ours.fit(data))
 
 
 def track_fitness_speedup(name):
@@ -43,7 +43,7 @@ def track_fitness_speedup(name):
         "nk": (nk, lambda: fitness.nk(X, nk._neighbors, nk._tables)),
         "hiff": (problems.HIFF(128), lambda: fitness.hiff(X)),
     }[name]
-    return time_ratio(reference, lambda: problem(X, threads=1), in_a_row=5)
+    return timing.time_ratio(reference, lambda: problem(X, threads=1), in_a_row=5)
 
 
 track_fitness_speedup.params = ["trap", "nk", "hiff"]
@@ -53,7 +53,7 @@ def track_two_threads_speedup(n_chains):
     """25 DBM sweeps, 128-128-128, on two threads against one, by the wall clock."""
     start = random_bits(n_chains, 128)
     one, two = (DBM(seed=0, threads=n, max_epochs=1).fit(start[:100]) for n in (1, 2))
-    return time_ratio(lambda: one.sample(n_chains), lambda: two.sample(n_chains), wall_clock=True)
+    return timing.time_ratio(lambda: one.sample(n_chains), lambda: two.sample(n_chains), wall_clock=True)
 
 
 track_two_threads_speedup.params = [100, 20_000]

@@ -1,35 +1,15 @@
 """Least squares on packed columns of bits."""
 
-import contextlib
-import functools
-import threading
-from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from fastdbm._kernels import tiers
+from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._kernels.threads import share_rows
 from fastdbm._types import Bools, Float32s, Floats, Packed
 
 _RIDGE = 1e-9  # a share of the rows; it keeps dependent columns solvable
-_blas_lock = threading.RLock()
-
-
-@contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS rounds differently with each thread count. The limit is global, hence the lock."""
-    with _blas_lock, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (the controller sees only the libraries already loaded)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def weighted_sum(columns: Packed, weights: Floats, n_rows: int) -> Floats:

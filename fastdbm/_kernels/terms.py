@@ -12,6 +12,8 @@ from fastdbm._kernels.threads import items_between_checks, share_rows
 from fastdbm._plain import storable
 from fastdbm._types import Bools, Floats, Int32s, Ints, Packed
 
+_WEAK_COUPLING = 0.2
+
 
 @storable
 class Terms(NamedTuple):
@@ -100,7 +102,8 @@ class Annealer:
             share_rows(sweep, len(chains), work * len(some), threads)
         if combine_with is not None:
             for other in *chains[1:], *self._chains(combine_with, rng):
-                chains[0].adopt(other)
+                for weak in 0, _WEAK_COUPLING:
+                    chains[0].adopt(other, weak)
         return bits.pack([chain.best() for chain in chains])
 
     def losses(self, strings: Packed, rng: np.random.Generator) -> Floats:

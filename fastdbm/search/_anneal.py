@@ -13,13 +13,9 @@ from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
 from fastdbm.search._strategy import Scored, Setting, Strategy
 
-FIRST = 8
-GROW = 1.3
-LEASTC = 2
-HOTA = 0.25
-COLDA = 0.004
-REHEAT = 0.3
-_MOST_CHAINS = 32
+_FIRST_SWEEPS, _GROWTH = 8, 1.3
+_LEAST_CHAINS, _MOST_CHAINS = 2, 32
+_TAKEN_WHEN_HOT, _TAKEN_WHEN_COLD = 0.22, 1e-4  # shares of a local optimum's losing flips
 _LONGEST_CHAIN = 2e8  # flips offered; beyond it, a round grows wider and not longer
 _LEAST_SWEEPS_A_BIT, _LEAST_FLIPS, _MOST_FLIPS = 2000, 2e8, 4e9  # of patience
 
@@ -35,7 +31,7 @@ class AnnealState(NamedTuple):
 @storable
 @dataclass(frozen=True, eq=False)
 class Anneal(Strategy[AnnealState]):
-    """Rounds of restarts, each round longer than the last. Every other chain reheats the best."""
+    """Rounds of restarts, each round longer than the last. Every other round reheats the best."""
 
     terms: Terms  # to maximise
     n_bits: int
@@ -47,14 +43,16 @@ class Anneal(Strategy[AnnealState]):
         if state.flips - state.flips_at_record > self._patience(setting, state):
             return state, None
         rng = setting.rng(state.round)
-        wanted = FIRST * GROW ** min(state.round, 200)
-        sweeps = max(FIRST, int(min(wanted, _LONGEST_CHAIN / self.n_bits)))
-        n_chains = max(setting.concurrency, int(min(_MOST_CHAINS, LEASTC * wanted / sweeps)))
+        wanted = _FIRST_SWEEPS * _GROWTH ** min(state.round, 200)
+        sweeps = max(_FIRST_SWEEPS, int(min(wanted, _LONGEST_CHAIN / self.n_bits)))
+        n_chains = max(setting.concurrency, int(min(_MOST_CHAINS, _LEAST_CHAINS * wanted / sweeps)))
         starts = bits.random_strings(n_chains, self.n_bits, rng)
         hot, cold = self._temperatures
-        if state.best.size and state.round % 2 and REHEAT:
-            starts[:], hot = state.best.strings, hot * (cold / hot) ** REHEAT
-        schedule = np.append(np.geomspace(hot, cold, sweeps - 1), 0)
+        if state.best.size and state.round % 2:
+            starts[:], hot = state.best.strings, hot * (cold / hot) ** rng.uniform(0.1, 0.5)
+        # Even steps suit weights of one size, and even ratios suit weights of many.
+        spaced = np.geomspace if state.round % 4 < 2 else np.linspace
+        schedule = np.append(spaced(hot, cold, sweeps - 1), 0)
         found = self._annealer.anneal(starts, schedule, rng, setting.threads, 0, state.best.strings)
         flips = state.flips + n_chains * sweeps * self.n_bits
         return state._replace(round=state.round + 1, flips=flips), found
@@ -87,7 +85,7 @@ class Anneal(Strategy[AnnealState]):
         losses = np.abs(losses[np.abs(losses) > 1e-12 * np.abs(losses).max()])
         if not len(losses):
             return 1.0, 1.0
-        return _temperature(losses, HOTA), _temperature(losses, COLDA)
+        return _temperature(losses, _TAKEN_WHEN_HOT), _temperature(losses, _TAKEN_WHEN_COLD)
 
 
 def _temperature(losses: Floats, share_taken: float) -> float:

@@ -15,12 +15,11 @@ from fastdbm.search._mixing import Mixing, MixingState
 from fastdbm.search._strategy import Scored, Setting, Strategy, has_stalled
 
 _ENERGY, _MIXING = Energy(), Mixing()
-LEAST = 0.15  # of mixing's evaluations to one of energy's
+_LEAST_RATIO = 0.1  # of mixing's evaluations to one of energy's
 _MOST_RATIO = 30
 _MOST_RATIO_UNDER_NOISE = 0.5  # comparisons mislead then, while a fit averages the noise away
-YOUTH = 12  # rows a bit that a fit may take to show anything
-PROG = 0.85  # a fall of the unexplained variance to this share counts as progress
-POW = 2
+_YOUTH = 20  # rows a bit that a fit may take to show anything
+_PROGRESS = 0.85  # a fall of the unexplained variance to this share counts as progress
 _CONTENDERS = 4
 
 
@@ -115,7 +114,7 @@ def _after_energy(
         best = proposal.best_first().take(slice(1))
         state = state._replace(mixing=_MIXING._absorb(setting, state.mixing, best))
     # A fit that explains nearly all, and still sets no record, is missing what matters.
-    has_learnt = 0.02 < visible.unexplained < PROG * state.unexplained
+    has_learnt = 0.02 < visible.unexplained < _PROGRESS * state.unexplained
     if has_learnt or (is_record and not was_sample):
         unexplained = min(state.unexplained, visible.unexplained)
         state = state._replace(unexplained=unexplained, progress_rows=visible.sample.size)
@@ -129,8 +128,8 @@ def _ratio(setting: Setting, state: AutoState, energy: EnergyState) -> float:
     most = _MOST_RATIO if setting.cache else _MOST_RATIO_UNDER_NOISE
     if _energy.is_solved(energy):
         return most
-    grace = max(state.progress_rows, YOUTH * setting.n_bits)
-    return min(most, LEAST * max(1.0, energy.layers[0].sample.size / grace) ** POW)
+    grace = max(state.progress_rows, _YOUTH * setting.n_bits)
+    return min(most, _LEAST_RATIO * max(1.0, energy.layers[0].sample.size / grace) ** 3)
 
 
 def _has_converged(setting: Setting, state: AutoState) -> bool:

@@ -2,7 +2,7 @@
 # Terms on one or two bits are fields and couplings; each other term tracks its own state.
 
 cimport cython
-from libc.math cimport log
+from libc.math cimport fabs, log
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -76,10 +76,11 @@ cdef class Chain:
                     self.best_value = self.value
                     memcpy(&self.best_spins[0], &self.spins[0], self.n_bits)
 
-    def adopt(self, Chain other not None):
+    def adopt(self, Chain other not None, double weak):
         """Move to the best string, then take each part of the other's best that gains.
 
-        A part is a set of differing bits that share no term with the other differing bits.
+        A part is a set of differing bits that share no term with the other differing bits, but for
+        couplings that are `weak`: no more than that share of the bit's strongest.
         """
         cdef uint8_t[::1] differs = (self.best() != other.best()).view(np.uint8)
         cdef Py_ssize_t bit, k, size
@@ -89,7 +90,7 @@ cdef class Chain:
                 if self.spins[bit] != self.best_spins[bit]:
                     self.flip(bit)
             for bit in range(self.n_bits):
-                size, gain = self.gather_part(bit, &differs[0]), 0
+                size, gain = self.gather_part(bit, &differs[0], weak), 0
                 for k in range(size):
                     gain += self.gain_of(self.moved[k])
                     self.flip(self.moved[k])
@@ -99,22 +100,29 @@ cdef class Chain:
             self.value = self.best_value
             memcpy(&self.best_spins[0], &self.spins[0], self.n_bits)
 
-    cdef Py_ssize_t gather_part(self, Py_ssize_t bit, uint8_t *differs) noexcept nogil:
+    cdef Py_ssize_t gather_part(self, Py_ssize_t bit, uint8_t *differs, double weak) noexcept nogil:
         """Lists in `moved`, and unmarks, the marked bits that terms connect with this one."""
         cdef Py_ssize_t size = 0, done = 0, k, term, place
+        cdef double strongest
         size = self.gather(bit, differs, size)
         while done < size:
             bit = self.moved[done]
             done += 1
+            strongest = 0
             for k in range(self.land.neighbour_bounds[bit], self.land.neighbour_bounds[bit + 1]):
-                size = self.gather(self.land.neighbours[k], differs, size)
+                strongest = max(strongest, fabs(self.land.couplings[k]))
+            for k in range(self.land.neighbour_bounds[bit], self.land.neighbour_bounds[bit + 1]):
+                if fabs(self.land.couplings[k]) > weak * strongest:
+                    size = self.gather(self.land.neighbours[k], differs, size)
             for k in range(self.land.use_bounds[bit], self.land.use_bounds[bit + 1]):
                 term = self.land.uses[k] >> 1
                 for place in range(self.land.bounds[term], self.land.bounds[term + 1]):
                     size = self.gather(self.land.literals[place] >> 1, differs, size)
         return size
 
-    cdef inline Py_ssize_t gather(self, Py_ssize_t bit, uint8_t *differs, Py_ssize_t size) noexcept nogil:
+    cdef inline Py_ssize_t gather(
+        self, Py_ssize_t bit, uint8_t *differs, Py_ssize_t size
+    ) noexcept nogil:
         if not differs[bit]:
             return size
         differs[bit], self.moved[size] = False, bit
@@ -124,7 +132,7 @@ cdef class Chain:
         return self.term_gains[bit] - 2 * self.spins[bit] * self.fields[bit]
 
     cdef void count_up(self) noexcept nogil:
-        cdef Py_ssize_t bit, k, term
+        cdef Py_ssize_t bit, k, term, sign
         for bit in range(self.n_bits):
             for k in range(self.land.neighbour_bounds[bit], self.land.neighbour_bounds[bit + 1]):
                 self.fields[bit] += self.land.couplings[k] * self.spins[self.land.neighbours[k]]
@@ -136,7 +144,8 @@ cdef class Chain:
             for k in range(self.land.use_bounds[bit], self.land.use_bounds[bit + 1]):
                 term = self.land.uses[k] >> 1
                 if not self.land.is_pattern[term]:
-                    self.term_gains[bit] -= self.land.weights[term] * (2 - 4 * (self.n_wrong[term] & 1))
+                    sign = 1 - 2 * (self.n_wrong[term] & 1)
+                    self.term_gains[bit] -= 2 * sign * self.land.weights[term]
                 elif self.n_wrong[term] == 0:
                     self.term_gains[bit] -= self.land.weights[term]
                 elif self.n_wrong[term] == 1 and self.wrong_bits[term] == bit:

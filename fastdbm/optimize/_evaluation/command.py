@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import threading
 from typing import IO
 
 from fastdbm._types import Ints

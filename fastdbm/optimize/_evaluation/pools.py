@@ -1,9 +1,6 @@
 """Where parallel calls run: our own processes, or a user's executor or dask client."""
 
-import contextlib
 import os
-import pickle
-import traceback
 import warnings
 from concurrent.futures import BrokenExecutor, Executor, Future
 from time import perf_counter
@@ -15,7 +12,6 @@ from fastdbm._types import Ints
 from fastdbm.optimize._evaluation import reaper, remote
 from fastdbm.optimize._evaluation.base import Call, CallFailed
 from fastdbm.optimize._evaluation.remote import Outcome
-
 
 _ADVICE = (
     "Build it in the worker: pass a function that makes the objective on its first call, keeps it "

@@ -18,15 +18,12 @@ MOST_BITS = 2048
 _MOST_ROWS = 100_000
 _MOST_SAMPLE_BITS = 2**26
 _STREAM = 2
-GROWTH = 0.2
-FIRST = 2
-SWEEPS = 40
-EXS = 80
-CH = 4
-KEEP = 3
-DEEP = 0.5
-DEEPG = 1.3
-_EXACT_ANNEALINGS = 4  # each four times as long as the last, before more rows are drawn
+_FIRST_ROWS_A_UNIT, _GROWTH = 2, 0.2
+_CHAINS, _SWEEPS = 4, 40
+_OPTIMA_TRIED = 3
+_EXACT_ANNEALINGS = 4  # each with twice the chains and sweeps of the last, before more rows
+_FAIR_FIT = 0.5  # the unexplained share under which a layer may deepen ...
+_GROWTH_BETWEEN_DEEPENINGS = 1.3  # ... again
 _ENUMERATED_UNITS = 6
 
 
@@ -103,17 +100,17 @@ def propose(setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed |
         return propose(setting, state._replace(layers=state.layers[:-1]))
     if top.sample.size >= top.most_rows:
         return state, None
-    n_rows = max(16, FIRST * top.n_units - top.sample.size, int(GROWTH * top.sample.size))
+    n_rows = max(16, _FIRST_ROWS_A_UNIT * top.n_units - top.sample.size, int(_GROWTH * top.sample.size))
     n_rows += -n_rows % setting.concurrency
     fresh = bits.random_strings(n_rows, top.n_units, rng)
     return state._replace(fresh=fresh), top.strings(fresh)
 
 
 def _optima(setting: Setting, layer: Layer, rng: np.random.Generator) -> Packed:
-    effort = 2 ** min(layer.n_annealings, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
-    n_chains = max(CH * effort * (1+layer.is_exact), min(64, setting.concurrency))
-    optima = layer.optima(n_chains, (EXS if layer.is_exact else SWEEPS) * effort, rng, setting.threads)
-    optima = optima[: max(KEEP, setting.concurrency)]
+    effort = 2 << min(layer.n_annealings, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
+    n_chains = max(_CHAINS * effort, min(64, setting.concurrency))
+    optima = layer.optima(n_chains, _SWEEPS * effort, rng, setting.threads)
+    optima = optima[: max(_OPTIMA_TRIED, setting.concurrency)]
     if setting.cache:
         return optima
     # Under noise only repeats can show that the favourite is more than lucky.
@@ -125,8 +122,8 @@ def _annealings(state: EnergyState) -> int:
 
 
 def _may_deepen(layer: Layer) -> bool:
-    is_fair = layer.fit is not None and layer.fit.features.size and layer.unexplained < DEEP
-    return bool(is_fair) and not layer.is_exact and layer.sample.size >= DEEPG * layer.deepened_at
+    is_fair = layer.fit is not None and layer.fit.features.size and layer.unexplained < _FAIR_FIT
+    return bool(is_fair) and not layer.is_exact and layer.sample.size >= _GROWTH_BETWEEN_DEEPENINGS * layer.deepened_at
 
 
 def _with_top(state: EnergyState, top: Layer) -> EnergyState:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbm._kernels import bits
+from fastdbm._kernels.cpu.archive import Archive
 from fastdbm._kernels.terms import Terms
 from fastdbm._plain import storable
 from fastdbm._types import Bools, Floats, Int32s, Ints, Packed
@@ -43,7 +44,14 @@ class Features(NamedTuple):
     @property
     def literals(self) -> Int32s:
         """Padded with -1, as far as the highest order."""
-        return self.rows[:, 1 : 1 + self.orders.max(initial=1)]
+        highest = np.count_nonzero(self.rows[:, 1:].max(axis=0, initial=_PAD) >= 0)
+        return self.rows[:, 1 : 1 + max(1, highest)]
+
+    def keys(self) -> Ints:
+        """A number for each row, equal where the terms are."""
+        index, words = Archive(self.rows.shape[1] // 2), self.rows.view(np.uint64)
+        index.append(words, [0.0] * self.size)
+        return index.find(words).astype(np.int64)
 
     def take(self, chosen: Bools | Ints | slice) -> "Features":
         return Features(self.rows[chosen])

@@ -13,16 +13,15 @@ from fastdbm.search._energy import patterns, products
 from fastdbm.search._energy.features import Features, Sample
 from fastdbm.search._energy.scales import Scale, scales_for, tamed
 
-MOST_TERMS = 3000
+_MOST_TERMS = 3000
+_MOST_TERMS_A_ROW = 0.7
+_NEW_TERMS_A_ROW = 1 / 8  # in a round
+_MOST_ROUNDS = 10
+_PROGRESS = 0.93  # rounds go on while each brings the unexplained variance down to this share
+_BETTER_SCALE = 0.85  # what a less plain scale must bring it down to
 _EXACT = 1e-5  # a residual, in deviations of the scores
-ROUNDS = 10
-PRUNE = 2.0
-PLIN = 1.0
-PPAT = 0.7
-GAIN = 0.9
-ROOM = 8
-FULL = 0.7
-_BETTER_SCALE = 0.85  # what a less plain scale must bring the unexplained variance down to
+_SINGLE_BAR, _PRODUCT_BAR = 0.8, 2.3  # z-scores that keep a term
+_PATTERN_BAR = 0.7  # a share of the z-score that the luckiest false pattern would have
 
 
 @storable
@@ -52,17 +51,17 @@ class Fit(NamedTuple):
 
 def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: int | None) -> Fit:
     sample, scores = Sample(strings, n_bits), tamed(scores)
-    capacity = min(MOST_TERMS, int(FULL * sample.n_rows))
+    capacity = min(_MOST_TERMS, int(_MOST_TERMS_A_ROW * sample.n_rows))
     singles = Features.of(np.arange(1, 2 * n_bits, 2)[:, None], False)
     features = start.joined(singles).take(slice(capacity))
     scales, before = scales_for(scores), math.inf
     shapes: Features | None = None
-    for number in range(ROUNDS):
+    for number in range(_MOST_ROUNDS):
         check_deadline()
         fitted, residuals = _pruned(sample, features, scores, scales, threads)
         scales = [fitted.scale]
-        room = min(max(16, sample.n_rows // ROOM), capacity - fitted.features.size)
-        if fitted.noise < _EXACT or fitted.noise**2 > GAIN * before**2 or number + 1 == ROUNDS:
+        room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - fitted.features.size)
+        if fitted.noise < _EXACT or fitted.noise**2 > _PROGRESS * before**2 or number + 1 == _MOST_ROUNDS:
             break
         residuals /= math.sqrt(np.square(residuals).sum())
         sums = SpinSums(strings, n_bits, residuals, threads)
@@ -101,5 +100,5 @@ def _bars(features: Features, n_bits: int) -> Floats:
     """The z-score that keeps a term. A pattern was picked from many more, so it needs more."""
     orders = features.orders
     of_order = np.sqrt([2*patterns.surprise(n_bits, k) for k in range(orders.max() + 1)])
-    of_product = np.where(orders == 1, PLIN, PRUNE)
-    return np.where(features.is_pattern, np.maximum(PPAT * of_order[orders], PRUNE), of_product)
+    of_product = np.where(orders == 1, _SINGLE_BAR, _PRODUCT_BAR)
+    return np.where(features.is_pattern, np.maximum(_PATTERN_BAR * of_order[orders], _PRODUCT_BAR), of_product)

@@ -14,15 +14,11 @@ from fastdbm.search._energy.fitting import Fit, fit
 from fastdbm.search._energy.scales import tamed
 from fastdbm.search._strategy import Scored
 
-HOT = 1.0
-COLD = 0.05
-TIED = 0.7
-QT = 0.1
-QS = 4
-QM = 0
-SURE = 5
-LIM = 16
-MV = 0.5
+_HOT, _COLD = 1.0, 0.05
+_QUENCH = np.geomspace(0.1, 0.02, 4)
+_SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
+_MOST_UNITS_KEPT = 0.7  # a share; a layer that merges less is not worth its own sample
+_ROWS_A_UNIT = 16  # that a hidden layer may use
 
 
 @storable
@@ -77,22 +73,22 @@ class Layer(NamedTuple):
     ) -> Packed:
         """States of the units, the most promising first."""
         assert self.fit is not None
-        found = self._annealed(n_chains, np.geomspace(HOT, COLD, sweeps), MV, rng, threads, self.champion)
+        found = self._annealed(n_chains, np.geomspace(_HOT, _COLD, sweeps), 0.5, rng, threads, self.champion)
         found = bits.distinct(found)
         return found[(-self.fit.levels(found, self.n_units)).argsort(kind="stable")]
 
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
         """Units that move as one in all of 64 quick quenches become one; None if few do."""
         assert self.fit is not None
-        sure = self._replace(fit=self.fit.surest(SURE))
-        quenched = sure._annealed(64, np.geomspace(QT, QT / 5, QS), QM, rng, threads)
+        sure = self._replace(fit=self.fit.surest(_SURE_Z))
+        quenched = sure._annealed(64, _QUENCH, 0, rng, threads)
         histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]
         kinds, group_of = np.unique(np.append(np.uint64(0), histories), return_inverse=True)
-        if not 2 <= len(kinds) - 1 <= TIED * np.count_nonzero(histories):
+        if not 2 <= len(kinds) - 1 <= _MOST_UNITS_KEPT * np.count_nonzero(histories):
             return None
         unit_of = np.where(self.unit_of < 0, -1, group_of[1:][self.unit_of] - 1)
         base = bits.unpack(self.strings(quenched[:1])[0], len(self.base))
-        return Layer.over(base, unit_of, max(60, min(LIM * len(kinds), 3 * self.sample.size // 4)))
+        return Layer.over(base, unit_of, max(60, min(_ROWS_A_UNIT * len(kinds), 3 * self.sample.size // 4)))
 
     def _annealed(
         self,

@@ -12,9 +12,9 @@ from fastdbm._kernels.regression import SpinSums
 from fastdbm._types import Float32s, Floats, Int32s, Ints
 from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
 
-BEAM = 4
-LEAST_ROWS = 4  # that a pattern is expected to hold in
-BAR = 1.0
+_BEAM_A_BIT = 3
+_LEAST_ROWS = 4  # that a pattern is expected to hold in
+_CAUTION = 1.1  # a false pattern soaks up the rows that a true one needs, so few may pass
 _TILTS = np.outer([-1, 1], np.geomspace(0.5, 16, 12)).ravel()
 
 
@@ -28,15 +28,17 @@ def candidates(
 ) -> Features:
     """The most promising first. `sums` is of the residuals, which have unit length."""
     n_bits, known = sample.n_bits, known.take(known.is_pattern)
-    width = min(4096, max(128, BEAM * n_bits))
-    highest = min(MOST_ORDER, n_bits, int(math.log2(sample.n_rows / LEAST_ROWS)))
+    width = min(4096, max(128, _BEAM_A_BIT * n_bits))
+    highest = min(MOST_ORDER, n_bits, int(math.log2(sample.n_rows / _LEAST_ROWS)))
     beam = Features.of(np.arange(2 * n_bits)[:, None], True)
     found: list[tuple[float, list[int]]] = []
+    counts, edges = np.histogram(residuals, 32)
+    centres = edges[:-1] - np.average(edges[:-1], weights=counts)
     for order in range(2, highest + 1):
         stems = beam.joined(known.take(known.orders == order - 1)).literals
         beam, totals = _extended(sample, stems, sums, width)
         if order > 2:
-            excess = _improbability(totals, residuals, order) - BAR * surprise(n_bits, order)
+            excess = _improbability(totals, centres, counts, order) - _CAUTION * surprise(n_bits, order)
             found += zip(excess[excess > 0], beam.literals[excess > 0].tolist(), strict=True)
     found.sort(reverse=True)
     return _apart([literals for _, literals in found[: 10 * room]], room)
@@ -50,24 +52,20 @@ def _extended(sample: Sample, stems: Int32s, sums: SpinSums, width: int) -> tupl
     chosen = _largest(strength.ravel(), 2 * width)
     stem, bit = np.divmod(chosen, sample.n_bits)
     value = by_bit[stem, bit] * total[stem, 0] > 0
-    grown = Features.of(np.c_[stems[stem], 2 * bit + value], True)
-    _, first = np.unique(grown.rows.view(f"V{4 * grown.rows.shape[1]}"), return_index=True)
-    first = np.sort(first)[:width]
+    grown = Features.of(np.column_stack([stems[stem], 2 * bit + value]), True)
+    first = np.sort(np.unique(grown.keys(), return_index=True)[1])[:width]
     return grown.take(first), np.copysign(strength.flat[chosen] / 2, total[stem, 0])[first]
 
 
-def _improbability(totals: Floats, residuals: Floats, order: int) -> Floats:
-    """Chernoff's bound on −log P(a pattern holds such a total by chance).
+def _improbability(totals: Floats, centres: Floats, counts: Ints, order: int) -> Floats:
+    """Chernoff's bound on −log P(such a total by chance), from the residuals' histogram.
 
     A normal law would not do: among so many patterns, some always cover a few outlying rows.
     """
     chance = 2.0**-order
     # The constant and the single bits are fitted already, so only the rest of a pattern varies.
     totals = totals / math.sqrt(1 - order * chance / (1 - chance))
-    counts, edges = np.histogram(residuals, 64)
     tilts = _TILTS[:, None] / math.sqrt(chance)
-    centres = (edges[:-1] + edges[1:]) / 2
-    centres -= np.average(centres, weights=counts)
     cumulants = np.logaddexp(math.log1p(-chance), math.log(chance) + tilts * centres)
     bounds: Floats = (tilts * totals - (cumulants * counts).sum(axis=1, keepdims=True)).max(axis=0)
     return bounds

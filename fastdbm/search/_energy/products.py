@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from fastdbm._kernels.regression import SpinSums
-from fastdbm._types import Float32s, Floats, Int32s, Ints
+from fastdbm._types import Floats, Int32s, Ints
 from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
 
-FDR = 0.4  # the share of false terms that a class may bring in; the fit then prunes
-MINZ = 1.0
+_FALSE_SHARE = 0.5  # of the terms that a class brings in, at most; the fit then prunes
+_LEAST_Z = 1.0
 _BINS_A_UNIT = 8
 _N_BINS = 8 * _BINS_A_UNIT
 _NULL_TAILS = np.array([math.erfc(z / _BINS_A_UNIT / math.sqrt(2)) for z in range(_N_BINS)])
@@ -30,7 +30,7 @@ def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Fe
     classes = _classes(stems, sample.n_bits)
     bins = np.minimum(z * _BINS_A_UNIT, _N_BINS - 1).astype(np.int16) + classes * _N_BINS
     false_shares = _false_shares(bins)
-    (chosen,) = (false_shares <= FDR)[bins].ravel().nonzero()
+    (chosen,) = (false_shares <= _FALSE_SHARE)[bins].ravel().nonzero()
     chosen = chosen[np.lexsort([-z.flat[chosen], false_shares[bins.flat[chosen]]])[: 4 * room]]
     stem, bit = np.divmod(chosen, sample.n_bits)
     return _toggled(stems.literals[stem], 2 * bit[:, None] + 1)
@@ -53,7 +53,7 @@ def _false_shares(bins: Ints) -> Floats:
     counts = np.bincount(bins.ravel(), minlength=20 * _N_BINS).reshape(-1, _N_BINS)
     taken = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
     shares = taken[:, :1] * _NULL_TAILS / np.maximum(taken, 1)
-    shares[:, : int(MINZ * _BINS_A_UNIT)] = 1
+    shares[:, : int(_LEAST_Z * _BINS_A_UNIT)] = 1
     return np.minimum.accumulate(shares, axis=1).ravel()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastdbm._kernels.cpu import walks
 from fastdbm._plain import storable
-from fastdbm._types import Bytes, Floats, Ints, Int32s, Packed
+from fastdbm._types import Bytes, Floats, Int32s, Ints, Packed
 from fastdbm.search._mixing.pyramid import Level
 
 
