@@ -1,17 +1,21 @@
 """The few operations that every neural model is written against."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from fastdbm._deadline import check_deadline
 from fastdbm._kernels import bits, tiers
+from fastdbm._kernels.devices import is_cuda
 from fastdbm._kernels.threads import items_between_checks, share_rows
-from fastdbm._types import Float32s, Packed
+from fastdbm._types import Float32s, Ints, Packed
 
 if TYPE_CHECKING:
     from fastdbm._kernels.cpu.portable import Learner
+
+DeviceStrings = Any  # `Packed` on the CPU; on the GPU, strings that only its trainer can read
 
 
 class Machine(NamedTuple):
@@ -49,9 +53,18 @@ class Rule(NamedTuple):
 
 
 def gibbs(
-    machine: Machine, visible: Packed, sweeps: int, seed: int, threads: int | None = None
+    machine: Machine,
+    visible: Packed,
+    sweeps: int,
+    seed: int,
+    threads: int | None = None,
+    device: str = "cpu",
 ) -> tuple[Packed, Packed]:
     """Run a chain from each string; return the last visible and first-hidden-layer states."""
+    if is_cuda(device) and len(visible):
+        from fastdbm._kernels.cuda import sampling
+
+        return sampling.gibbs(machine, visible, sweeps, seed)
     network = tiers.active.Network(machine)
     block = tiers.active.BLOCK_ROWS
     visible = visible.copy()
@@ -67,10 +80,29 @@ def gibbs(
     return visible, hidden
 
 
+def hidden_sampler(
+    machine: Machine, visible: Packed, threads: int | None = None, device: str = "cpu"
+) -> Callable[[int], DeviceStrings]:
+    """From a seed to first-hidden-layer states for a trainer. They last until the next call."""
+    if is_cuda(device):
+        from fastdbm._kernels.cuda import sampling
+
+        return sampling.Chains(machine, visible).start
+    return lambda seed: gibbs(machine, visible, 0, seed, threads)[1]
+
+
 def mean_field(
-    machine: Machine, visible: Packed, max_steps: int, threads: int | None = None
+    machine: Machine,
+    visible: Packed,
+    max_steps: int,
+    threads: int | None = None,
+    device: str = "cpu",
 ) -> tuple[Float32s, ...]:
     """Each hidden layer's probabilities, given the visible one."""
+    if is_cuda(device) and len(visible):
+        from fastdbm._kernels.cuda.network import mean_field as on_gpu
+
+        return on_gpu(machine, visible, max_steps)
     network = tiers.active.Network(machine)
     layers = tuple(np.empty((len(visible), size), np.float32) for size in machine.sizes[1:])
     infer = partial(network.mean_field, visible, max_steps, layers[0], layers[-1])
@@ -79,8 +111,20 @@ def mean_field(
     return layers
 
 
-class Trainer:
+class TrainerLike(Protocol):
     """Holds a machine and its velocities for a whole fit."""
+
+    def epoch(self, data: DeviceStrings, rule: Rule, order: Ints | None = None) -> float:
+        """Update on each whole batch of `data[order]`; return the mean error a visible unit.
+
+        An array that is passed again must not have changed: the GPU keeps its copy.
+        """
+
+    def machine(self) -> Machine: ...
+
+
+class Trainer:
+    """The CPU's `TrainerLike`."""
 
     def __init__(self, learner: "Learner", start: Machine, batch_size: int) -> None:
         self._learner = learner
@@ -88,8 +132,8 @@ class Trainer:
         self._batch_size = batch_size
         self._sweep_work = _sweep_work(start) * batch_size
 
-    def epoch(self, data: Packed, rule: Rule) -> float:
-        """Update on each whole batch of `data` in turn; return the mean error a visible unit."""
+    def epoch(self, data: Packed, rule: Rule, order: Ints | None = None) -> float:
+        data = data if order is None else data[order]
         n_batches = len(data) // self._batch_size
         at_once = items_between_checks(self._sweep_work * (2 + rule.sweeps + rule.mean_field_steps))
         fields = rule._asdict()
@@ -105,13 +149,21 @@ class Trainer:
 
 
 def contrastive_trainer(
-    machine: Machine, batch_size: int, seed: int, particles: Packed | None = None
-) -> Trainer:
+    machine: Machine,
+    batch_size: int,
+    seed: int,
+    particles: Packed | None = None,
+    device: str = "cpu",
+) -> TrainerLike:
     """Follows the likelihood's gradient, with mean field for the data and chains for the model.
 
     Without `particles` the chains start at each batch (CD-k), and the error is the share of bits
     that they change. With them the chains persist, and it is the squared error of reconstruction.
     """
+    if is_cuda(device):
+        from fastdbm._kernels.cuda import training
+
+        return training.Trainer(machine, batch_size, seed, particles)
     learner = tiers.active.ContrastiveLearner(machine, batch_size, seed, particles)
     return Trainer(learner, machine, batch_size)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fastdbm._checks import whole_number
 from fastdbm._kernels import bits
-from fastdbm._kernels.boltzmann import Machine, Rule, contrastive_trainer, gibbs
+from fastdbm._kernels.boltzmann import Machine, Rule, hidden_sampler
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, random_machine
 from fastdbm.models._stopping import Plateau
@@ -46,6 +46,8 @@ class DBM(BoltzmannModel):
         stops once its error levels off.
     sweeps
         The default length of the chains of `sample`.
+    device
+        "cpu", or "cuda" to train and sample on an NVIDIA GPU. It may be changed after a fit.
     seed, threads
         See `Model`.
     """
@@ -86,7 +88,7 @@ class DBM(BoltzmannModel):
     ) -> tuple[Machine, int]:
         """Algorithm 2, line 2. h¹ has one neighbour here and will have two, so its gain is 2."""
         start = random_machine(sizes, 0.001, self._rng)._replace(gains=(1, 2))
-        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+        trainer = self._trainer(start, batch_size)
         epochs = self._train(
             lambda epoch: trainer.epoch(data, _lower_rule(epoch)),
             Plateau(window=50, min_epochs=150),
@@ -98,19 +100,18 @@ class DBM(BoltzmannModel):
     ) -> tuple[Machine, int]:
         """Algorithm 2, line 4: the data is a fresh draw of h¹ in every epoch."""
         start = random_machine(sizes, 0.01, self._rng)._replace(gains=(2, 1))
-        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
-
-        def epoch_on_hidden_states(epoch: int) -> float:
-            _, hidden = gibbs(lower, data, 0, self._kernel_seed(), self.threads)
-            return trainer.epoch(hidden, _upper_rule(epoch))
-
-        epochs = self._train(epoch_on_hidden_states, Plateau(window=10, min_epochs=20))
+        trainer = self._trainer(start, batch_size)
+        draw_hidden = hidden_sampler(lower, data, self.threads, self.device)
+        epochs = self._train(
+            lambda epoch: trainer.epoch(draw_hidden(self._kernel_seed()), _upper_rule(epoch)),
+            Plateau(window=10, min_epochs=20),
+        )
         return trainer.machine(), epochs
 
     def _fine_tune(self, data: Packed, start: Machine, batch_size: int) -> tuple[Machine, int]:
         """Algorithm 3: mean field on the data, against persistent fantasy particles."""
         particles = bits.random_strings(_PARTICLES, start.sizes[0], self._rng)
-        trainer = contrastive_trainer(start, batch_size, self._kernel_seed(), particles)
+        trainer = self._trainer(start, batch_size, particles)
         epochs = self._train(
             lambda epoch: trainer.epoch(data, _fine_tuning_rule(epoch)),
             Plateau(window=20, min_epochs=20),

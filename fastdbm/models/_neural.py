@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_WEIGHTS, whole_number
-from fastdbm._kernels import bits, boltzmann
-from fastdbm._kernels.boltzmann import Machine, Rule, Trainer
+from fastdbm._kernels import bits, boltzmann, devices
+from fastdbm._kernels.boltzmann import Machine, Rule, TrainerLike
 from fastdbm._types import Bytes, Float32s, Ints, Packed
 from fastdbm.models._base import Model
 from fastdbm.models._stopping import Plateau, train
@@ -84,11 +84,11 @@ class NeuralModel(Model):
     def _train(self, epoch: Callable[[int], float], plateau: Plateau) -> int:
         return train(epoch, self.max_epochs, plateau if self.early_stopping else None)
 
-    def _train_shuffled(self, trainer: Trainer, data: Packed, rule: Rule, updates: int) -> None:
+    def _train_shuffled(self, trainer: TrainerLike, data: Packed, rule: Rule, updates: int) -> None:
         """Fit in one stage, which takes at least so many updates before it may stop early."""
         plateau = Plateau.after(updates, max(1, len(data) // self.batch_size))
         epochs = self._train(
-            lambda _: trainer.epoch(data[self._rng.permutation(len(data))], rule), plateau
+            lambda _: trainer.epoch(data, rule, self._rng.permutation(len(data))), plateau
         )
         self._machine, self._epochs = trainer.machine(), (epochs,)
 
@@ -110,10 +110,12 @@ class NeuralModel(Model):
 @dataclass(kw_only=True, eq=False)
 class BoltzmannModel(NeuralModel):
     sweeps: int = 25
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.sweeps = whole_number("sweeps", self.sweeps)
+        devices.require(self.device)
 
     def sample(self, n: int, start: ArrayLike | None = None, sweeps: int | None = None) -> Ints:
         """Run `n` Gibbs chains for `sweeps` (by default the model's own), and return their ends.
@@ -124,5 +126,14 @@ class BoltzmannModel(NeuralModel):
         return bits.unpack_for_user(self._sample(self._starts(n, start), sweeps), self.n_bits)
 
     def _sample(self, start: Packed, sweeps: int | None = None) -> Packed:
-        sweeps = self.sweeps if sweeps is None else sweeps
-        return boltzmann.gibbs(self._machine, start, sweeps, self._kernel_seed(), self.threads)[0]
+        return self._gibbs(self._machine, start, self.sweeps if sweeps is None else sweeps)
+
+    def _gibbs(self, machine: Machine, start: Packed, sweeps: int) -> Packed:
+        seed = self._kernel_seed()
+        return boltzmann.gibbs(machine, start, sweeps, seed, self.threads, self.device)[0]
+
+    def _trainer(
+        self, start: Machine, batch_size: int, particles: Packed | None = None
+    ) -> TrainerLike:
+        seed = self._kernel_seed()
+        return boltzmann.contrastive_trainer(start, batch_size, seed, particles, self.device)

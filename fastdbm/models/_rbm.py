@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from fastdbm._checks import whole_number
-from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
+from fastdbm._kernels.boltzmann import Rule
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, centred_on, random_machine
 
@@ -25,6 +25,8 @@ class RBM(BoltzmannModel):
         Rows an update; the most passes over the data; whether to stop once the error levels off.
     sweeps
         The default length of the chains of `sample`.
+    device
+        "cpu", or "cuda" to train and sample on an NVIDIA GPU. It may be changed after a fit.
     seed, threads
         See `Model`.
     """
@@ -45,5 +47,5 @@ class RBM(BoltzmannModel):
         sizes = self._sizes(n_bits)
         start = centred_on(data, random_machine(sizes, 0.01, self._rng))
         batch_size = min(self.batch_size, len(data))
-        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+        trainer = self._trainer(start, batch_size)
         self._train_shuffled(trainer, data, _RULE._replace(sweeps=self.cd_steps), _LEAST_UPDATES)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import real_number
 from fastdbm._kernels import bits
-from fastdbm._kernels.boltzmann import Rule, contrastive_trainer, gibbs
+from fastdbm._kernels.boltzmann import Rule
 from fastdbm._types import Float32s, Ints, Packed
 from fastdbm.models._dbm import DBM
 from fastdbm.models._neural import centred_on, random_machine
@@ -34,7 +34,7 @@ class SparseDBM(DBM):
         Units in the two hidden layers. None: as many as there are bits, and a quarter of that.
     sparsity
         The penalty, as a multiple of 1/√rows, which is the scale of chance correlations.
-    batch_size, max_epochs, early_stopping, sweeps, seed, threads
+    batch_size, max_epochs, early_stopping, sweeps, device, seed, threads
         See `DBM`.
     """
 
@@ -61,7 +61,7 @@ class SparseDBM(DBM):
         kept = rows & ~groups
         switched = kept | (np.where(is_on, ~patterns, patterns) & groups)
         cold = self._machine._replace(gains=(_COLD,) * len(self._machine.sizes))
-        swept, _ = gibbs(cold, switched, 1, self._kernel_seed(), self.threads)
+        swept = self._gibbs(cold, switched, 1)
         return bits.unpack_for_user(kept | (swept & groups), self.n_bits)
 
     def _sizes(self, n_bits: int) -> tuple[int, ...]:
@@ -70,7 +70,7 @@ class SparseDBM(DBM):
     def _fit(self, data: Packed, n_bits: int) -> None:
         start = centred_on(data, random_machine(self._sizes(n_bits), 0.05, self._rng), 0.5)
         batch_size = min(self.batch_size, len(data))
-        trainer = contrastive_trainer(start, batch_size, self._kernel_seed())
+        trainer = self._trainer(start, batch_size)
         epochs = self.max_epochs
         if self.early_stopping:
             epochs = min(epochs, max(4, math.ceil(_UPDATES / (len(data) // batch_size))))
@@ -78,7 +78,7 @@ class SparseDBM(DBM):
         penalty = self.sparsity / math.sqrt(len(data)) / (1 - _RULE.momentum)
         for epoch in range(epochs):
             rule = _RULE._replace(sparsity=penalty * min(1, epoch / (_RAMP * epochs)))
-            trainer.epoch(data[self._rng.permutation(len(data))], rule)
+            trainer.epoch(data, rule, self._rng.permutation(len(data)))
         self._machine, self._epochs = trainer.machine(), (epochs,)
 
     def _groups(self) -> tuple[Packed, Packed]:

@@ -53,10 +53,13 @@ class Problem(ABC):
         self.optimum = None if optimum is None else real_number("optimum", optimum)
         self.tolerance = tolerance
 
-    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Any:
-        """A float for one string, and an array of them for a batch of rows."""
+    def __call__(self, x: ArrayLike, *, threads: int | None = None, device: str = "cpu") -> Any:
+        """A float for one string, and an array of them for a batch of rows.
+
+        The values are the same whatever the `threads`, and on either `device`, "cpu" or "cuda".
+        """
         strings = bits.pack(x, self.n_bits, "x")
-        values = self._values(Batch(strings, self.n_bits, threads))
+        values = self._values(Batch(strings, self.n_bits, threads, device))
         return float(values[0]) if len(values) == 1 and np.ndim(x) == 1 else values
 
     def is_feasible(self, x: ArrayLike) -> bool:
@@ -107,8 +110,10 @@ def indices(name: str, values: ArrayLike, least: int, most: int) -> Int32s:
     return checked
 
 
-def on_threads(problem: ProblemLike, threads: int | None) -> Callable[[Ints], Any]:
-    """The problem as an objective; a built-in one keeps to that many threads."""
+def on_threads(
+    problem: ProblemLike, threads: int | None, device: str = "cpu"
+) -> Callable[[Ints], Any]:
+    """The problem as an objective; a built-in one keeps to that many threads, on that device."""
     if isinstance(problem, Problem) and type(problem).__call__ is Problem.__call__:
-        return partial(problem, threads=threads)
+        return partial(problem, threads=threads, device=device)
     return problem
