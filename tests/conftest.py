@@ -6,6 +6,22 @@ import pytest
 from fastdbm._kernels import threads, tiers
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+TIERS = ["portable", "avx2", "avx512"]
+CUDA_RUNTIME = "fastdbm._kernels.cuda.runtime"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cuda",
+        action="store_true",
+        help="test the CUDA kernels: on the GPU, or with NUMBA_ENABLE_CUDASIM=1 in the simulator",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        names = ["cuda"] if metafunc.config.getoption("cuda") else TIERS
+        metafunc.parametrize("device", names, indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -16,21 +32,37 @@ def data():
     return SHARED_DATA
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512"])
+def use_tier(name, monkeypatch):
+    if name not in tiers.RUNNABLE:
+        pytest.skip(f"this CPU cannot run {name}")
+    monkeypatch.setattr(tiers, "active", importlib.import_module(f"fastdbm._kernels.cpu.{name}"))
+
+
+@pytest.fixture(params=TIERS)
 def tier(request, monkeypatch):
     """Runs the test on each SIMD tier."""
-    if request.param not in tiers.RUNNABLE:
-        pytest.skip(f"this CPU cannot run {request.param}")
-    module = importlib.import_module(f"fastdbm._kernels.cpu.{request.param}")
-    monkeypatch.setattr(tiers, "active", module)
+    use_tier(request.param, monkeypatch)
 
 
 @pytest.fixture
-def finely_cut(monkeypatch):
+def device(request, monkeypatch):
+    """Runs the test on each SIMD tier, or with --cuda on the GPU. Returns the device's name."""
+    if request.param != "cuda":
+        use_tier(request.param, monkeypatch)
+        return "cpu"
+    if importlib.import_module(CUDA_RUNTIME).SIMULATED:
+        pytest.skip("too large for the simulator")
+    return "cuda"
+
+
+@pytest.fixture
+def finely_cut(monkeypatch, pytestconfig):
     """Returns a switch that makes even small jobs use threads, and many compiled calls."""
 
     def switch():
         monkeypatch.setattr(threads, "_WORK_WORTH_A_THREAD", 1)
         monkeypatch.setattr(threads, "_WORK_BETWEEN_CHECKS", 1)
+        if pytestconfig.getoption("cuda"):
+            monkeypatch.setattr(f"{CUDA_RUNTIME}._WORK_A_LAUNCH", 1)
 
     return switch

@@ -7,8 +7,6 @@ from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
 from tests.kernels.test_inference import SHAPES, strings
 from tests.reference import boltzmann as reference
 
-pytestmark = pytest.mark.usefixtures("tier")
-
 EVERY_OPTION = Rule(0.1, 0.2, 0.5, 0.3, 0.01, 0.02, 1.2, 0.06, 0.1, sweeps=2, mean_field_steps=3)
 
 
@@ -16,9 +14,9 @@ def arrays(machine):
     return [*machine.weights, *machine.biases, *machine.offsets]
 
 
-def compare_with_reference(machine, data, batch_size, particles, rule, atol):
+def compare_with_reference(device, machine, data, batch_size, particles, rule, atol):
     packed = None if particles is None else bits.pack(particles)
-    ours = contrastive_trainer(machine, batch_size, 0, packed)
+    ours = contrastive_trainer(machine, batch_size, 0, packed, device)
     theirs = reference.Trainer(machine, batch_size, np.random.default_rng(0), particles)
     for _ in range(2):
         error = ours.epoch(bits.pack(data), rule)
@@ -27,39 +25,60 @@ def compare_with_reference(machine, data, batch_size, particles, rule, atol):
         assert_allclose(a, b, atol=atol)
 
 
-@pytest.mark.parametrize("sizes", SHAPES)
-@pytest.mark.parametrize(("batch_size", "n_particles"), [(1, 0), (37, 0), (37, 70), (100, 5)])
-def test_updates_match_the_reference_when_chains_are_certain(sizes, batch_size, n_particles):
+def check_order(device):
+    machine, data = reference.random_machine((5, 3)), bits.pack(strings(7, 5))
+    order = np.random.default_rng(0).permutation(7)
+    weights = []
+    for rows, its_order in (data, order), (data[order], None), (data, None):
+        trainer = contrastive_trainer(machine, 3, 0, device=device)
+        trainer.epoch(rows, Rule(0.1, 0.1), its_order)
+        weights.append(trainer.machine().weights[0])
+    assert_array_equal(weights[0], weights[1])
+    assert (weights[0] != weights[2]).any()
+
+
+def check_updates_of_certain_chains(device, sizes, batch_size, n_particles):
     machine = reference.random_machine(sizes, spread=0.05, centred=True)
     for outer_bias in machine.biases[::2]:
         outer_bias[:] = 60 * np.sign(outer_bias)
     particles = strings(n_particles, sizes[0], 2) if n_particles else None
     data = strings(2 * batch_size + batch_size // 2, sizes[0])
-    compare_with_reference(machine, data, batch_size, particles, EVERY_OPTION, atol=3e-4)
+    compare_with_reference(device, machine, data, batch_size, particles, EVERY_OPTION, atol=3e-4)
+
+
+@pytest.mark.parametrize("sizes", SHAPES)
+@pytest.mark.parametrize(("batch_size", "n_particles"), [(1, 0), (37, 0), (37, 70), (100, 5)])
+def test_updates_match_the_reference_when_chains_are_certain(
+    device, sizes, batch_size, n_particles
+):
+    check_updates_of_certain_chains(device, sizes, batch_size, n_particles)
 
 
 @pytest.mark.parametrize("persistent", [False, True])
 @pytest.mark.parametrize(
     ("sizes", "gains"), [((5, 3), (1, 2)), ((5, 3), (2, 1)), ((5, 4, 3), None)]
 )
-def test_updates_match_the_reference_on_average(sizes, gains, persistent):
+def test_updates_match_the_reference_on_average(device, sizes, gains, persistent):
     machine = reference.random_machine(sizes, spread=1, centred=True)
     if gains and not persistent:
         machine = machine._replace(gains=gains)
     data = np.tile(strings(8, sizes[0]), (5000, 1))
     rule = EVERY_OPTION._replace(weight_rate=1, bias_rate=1)
-    compare_with_reference(machine, data, len(data), data if persistent else None, rule, atol=0.02)
+    compare_with_reference(
+        device, machine, data, len(data), data if persistent else None, rule, atol=0.02
+    )
 
 
 @pytest.mark.parametrize("persistent", [False, True])
 @pytest.mark.parametrize("sizes", [(4, 3), (4, 3, 2)])
-def test_the_gradient_is_that_of_the_exact_likelihood(sizes, persistent):
+def test_the_gradient_is_that_of_the_exact_likelihood(device, sizes, persistent):
     machine = reference.random_machine(sizes, spread=1)
     for upper in machine.weights[1:]:
         upper *= 0.1  # mean field is exact only as this coupling vanishes
     data = np.tile(strings(5, 4), (10_000, 1))
     counts = reference.histogram(data) / len(data)
-    trainer = contrastive_trainer(machine, len(data), 0, bits.pack(data) if persistent else None)
+    particles = bits.pack(data) if persistent else None
+    trainer = contrastive_trainer(machine, len(data), 0, particles, device)
     trainer.epoch(bits.pack(data), Rule(1, 1, sweeps=30, mean_field_steps=10))
 
     def log_likelihood():
@@ -77,9 +96,13 @@ def test_the_gradient_is_that_of_the_exact_likelihood(sizes, persistent):
             assert after[index] - value == pytest.approx(slope, abs=0.015)
 
 
-def test_an_epoch_is_the_same_however_it_is_cut(finely_cut):
+def test_an_order_picks_the_rows_of_each_batch(device):
+    check_order(device)
+
+
+def test_an_epoch_is_the_same_however_it_is_cut(device, finely_cut):
     def trained():
-        trainer = contrastive_trainer(reference.random_machine((9, 5, 3)), 10, 0)
+        trainer = contrastive_trainer(reference.random_machine((9, 5, 3)), 10, 0, device=device)
         trainer.epoch(bits.pack(strings(50, 9)), EVERY_OPTION)
         return trainer.machine().weights[0]
 

@@ -1,6 +1,6 @@
 """All the matrices of a fit, in one array on the device, so that a table can address them."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Memory:
     def ones(self, n_columns: int) -> Matrix:
         return Matrix(self._one.start, 1, n_columns, 0, 0)
 
-    def allocate(self) -> Self:
+    def allocate(self) -> None:
         if self._size > _MOST_FLOATS:
             raise runtime.too_large(
                 f"a model and its batch may take 8 GiB of the GPU, not {self._size / 2**28:,.1f}"
@@ -59,7 +59,6 @@ class Memory:
         self.floats = runtime.empty((self._size,), np.float32)
         while self._contents:
             self.write(*self._contents.popitem())
-        return self
 
     def write(self, matrix: Matrix, values: Float32s) -> None:
         self._part(matrix).copy_to_device(values.ravel())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastdbm._kernels.cuda.runtime import DeviceArray, cuda, device_function
+from fastdbm._kernels.cuda.runtime import DeviceArray, Index, cuda, device_function, thread_index
 
 TILE = 32
 THREADS = TILE * TILE // 4
@@ -20,16 +20,18 @@ STAGE_SIZE = 2 * TILE * _PITCH
 PARTS_SHAPE = (_TEAMS, TILE, TILE)
 
 # Both factors have a row for each row or column of the result; their columns are summed over.
-FACTOR = np.dtype([(name, np.int32) for name in ("start", "n_rows", "row_step", "column_step")])
+FACTOR = np.dtype(
+    [(name, np.int32) for name in ("start", "n_rows", "row_step", "column_step")], align=True
+)
 TERM = np.dtype(
     [("left", FACTOR), ("right", FACTOR), ("depth", np.int32), ("scale", np.float32)], align=True
 )
 
 
 @device_function
-def _cursor(factor: Any, first_row: int, depth: int) -> tuple[Any, Any, Any, Any]:
+def _cursor(factor: Any, first_row: Index, depth: Index) -> tuple[Any, Any, Any, Any]:
     """This thread's share of a factor: where it goes, where it is, its step, and its length."""
-    thread = cuda.threadIdx.x
+    thread = thread_index()
     if factor.column_step == 1:  # neighbouring threads read neighbouring floats either way
         row, column = thread // (TILE // 4), thread % (TILE // 4)
     else:
@@ -45,7 +47,7 @@ def _cursor(factor: Any, first_row: int, depth: int) -> tuple[Any, Any, Any, Any
 
 
 @device_function
-def _fetch(memory: DeviceArray, cursor: Any, done: int, share: DeviceArray) -> None:
+def _fetch(memory: DeviceArray, cursor: Any, done: Index, share: DeviceArray) -> None:
     _, address, step, length = cursor
     for i in range(_SHARE):
         column = np.int32(done + i * (TILE // 4))
@@ -53,25 +55,37 @@ def _fetch(memory: DeviceArray, cursor: Any, done: int, share: DeviceArray) -> N
 
 
 @device_function
-def _accumulate(lefts: DeviceArray, rights: DeviceArray, depth: int, sums: DeviceArray) -> None:
-    team, member = cuda.threadIdx.x // (THREADS // _TEAMS), cuda.threadIdx.x % (THREADS // _TEAMS)
+def _add_outer_product(
+    lefts: DeviceArray,
+    rights: DeviceArray,
+    start: Index,
+    row: Index,
+    column: Index,
+    sums: DeviceArray,
+) -> None:
+    for i in range(4):
+        left = lefts[start + row + i]
+        for j in range(4):
+            sums[i, j] += left * rights[start + column + j]
+
+
+@device_function
+def _accumulate(lefts: DeviceArray, rights: DeviceArray, depth: Index, sums: DeviceArray) -> None:
+    team, member = thread_index() // (THREADS // _TEAMS), thread_index() % (THREADS // _TEAMS)
     row, column = 4 * (member // (TILE // 4)), 4 * (member % (TILE // 4))
-    for quarter in range(0, 2 * TILE, 4 * _TEAMS):
-        if quarter < depth:  # beyond the depth the stages hold zeros
-            for k in range(4):
-                level = (quarter + k * _TEAMS + team) * _PITCH
-                for i in range(4):
-                    left = lefts[np.int64(np.uint32(level + row)) + i]
-                    for j in range(4):
-                        sums[i, j] += left * rights[np.int64(np.uint32(level + column)) + j]
+    level = np.uint32(team)
+    while level < min(depth, 2 * TILE):  # beyond the depth the stages hold zeros
+        _add_outer_product(lefts, rights, level * _PITCH, row, column, sums)
+        _add_outer_product(lefts, rights, (level + _TEAMS) * _PITCH, row, column, sums)
+        level = np.uint32(level + 2 * _TEAMS)
 
 
 @device_function
 def multiply(
     memory: DeviceArray,
     terms: DeviceArray,
-    n_terms: int,
-    corner: tuple[int, int],
+    n_terms: Index,
+    corner: tuple[Index, Index],
     shared: tuple[DeviceArray, DeviceArray, DeviceArray],
     totals: DeviceArray,
 ) -> None:
@@ -97,7 +111,7 @@ def multiply(
             cuda.syncthreads()  # the chunk is whole
             _accumulate(lefts, rights, np.int32(depth - done), sums)
 
-    thread, across = cuda.threadIdx.x, TILE // 4
+    thread, across = thread_index(), TILE // 4
     team, member = thread // (THREADS // _TEAMS), thread % (THREADS // _TEAMS)
     for i in range(4):
         for j in range(4):

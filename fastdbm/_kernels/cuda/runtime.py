@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
 ALIGNMENT = None if SIMULATED else 16
 
 DeviceArray = Any
+Index = Any  # an integer of whatever width the compiler gives it
 Kernel = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -36,13 +38,19 @@ def kernel(
     """Compiles on first use, with few enough registers for that many blocks to share a core."""
     # Without link-time optimisation, the code that runs is the PTX that the tests inspect.
     options = {"launch_bounds": (threads, blocks_a_multiprocessor), "lto": False}
-    return cast(Kernel, cuda.jit(fastmath=fastmath, **({} if SIMULATED else options)))  # type: ignore[no-any-return]
+    return partial(cuda.jit, fastmath=fastmath, **({} if SIMULATED else options))
 
 
 def device_function(function: _Function) -> _Function:
     """Always inlined, so that a small local array which it is given can stay in registers."""
     options = {} if SIMULATED else {"forceinline": True}
     return cast(_Function, cuda.jit(device=True, fastmath=True, **options)(function))
+
+
+@device_function
+def thread_index() -> Any:
+    """The mask changes nothing, but lets the compiler use shifts, 32 bits and vector loads."""
+    return cuda.threadIdx.x & 1023
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object) -> None:

@@ -24,9 +24,8 @@ class Chains:
     def __init__(self, machine: Machine, visible: Packed) -> None:
         visible_words, hidden_words, *top_words = map(words_for, machine.sizes)
         outer_words = visible_words + sum(top_words)
-        chains_a_tile = sweeps.CHAINS_A_THREAD * sweeps.THREADS // 8
-        n_tiles = runtime.blocks_for(len(visible), chains_a_tile)
-        room = n_tiles * chains_a_tile
+        n_tiles = runtime.blocks_for(len(visible), sweeps.CHAINS_A_TILE)
+        room = n_tiles * sweeps.CHAINS_A_TILE
         self._blocks = n_tiles * max(outer_words, hidden_words)
         self._work = room * outer_words * hidden_words * WORD**2 + runtime.WORK_A_BARRIER
         self.outer = Strings.upload(visible, (outer_words, room))

@@ -11,7 +11,15 @@ import numpy as np
 
 from fastdbm._kernels.cuda import products
 from fastdbm._kernels.cuda.products import PARTS_SHAPE, STAGE_SIZE, multiply
-from fastdbm._kernels.cuda.runtime import ALIGNMENT, DeviceArray, cuda, device_function, kernel
+from fastdbm._kernels.cuda.runtime import (
+    ALIGNMENT,
+    DeviceArray,
+    Index,
+    cuda,
+    device_function,
+    kernel,
+    thread_index,
+)
 from fastdbm._kernels.cuda.strings import bit_of
 from fastdbm._kernels.cuda.units import sigmoid, uniforms
 
@@ -49,7 +57,7 @@ class Pace(NamedTuple):
 
 @device_function
 def _follow(
-    memory: DeviceArray, step: Any, entry: int, gradient: Any, pace: Pace, turn: int
+    memory: DeviceArray, step: Any, entry: Index, gradient: Any, pace: Pace, turn: Index
 ) -> None:
     out, partner = np.uint32(step.out + entry), np.uint32(step.partner + entry)
     before = memory[out]
@@ -71,7 +79,7 @@ def _follow(
 
 @device_function
 def _finish(
-    memory: DeviceArray, step: Any, entry: int, total: Any, uniform: Any, pace: Pace, turn: int
+    memory: DeviceArray, step: Any, entry: Index, total: Any, uniform: Any, pace: Pace, turn: Index
 ) -> None:
     if step.finish >= BIAS_STEP:
         _follow(memory, step, entry, total, pace, turn)
@@ -104,7 +112,7 @@ def _fill_tile(
     steps: DeviceArray,
     terms: DeviceArray,
     run: Run,
-    job: tuple[int, int, int],
+    job: tuple[Index, Index, Index],
     shared: tuple[DeviceArray, DeviceArray, DeviceArray],
 ) -> None:
     batch, index, tile = job
@@ -117,8 +125,8 @@ def _fill_tile(
     if step.n_terms:
         multiply(memory, terms[np.uint32(index)], step.n_terms, corner, shared, totals)
 
-    row = corner[0] + cuda.threadIdx.x // (side // 4)
-    column = corner[1] + 4 * (cuda.threadIdx.x % (side // 4))
+    row = corner[0] + thread_index() // (side // 4)
+    column = corner[1] + 4 * (thread_index() % (side // 4))
     n_entries = step.n_columns - column
     if row >= step.n_rows or n_entries <= 0:
         return
@@ -130,13 +138,13 @@ def _fill_tile(
             string = run.order[np.uint32((run.first_batch + batch) * step.n_rows + row)]
             totals[j] = bit_of(run.words, string, column + j)
     turn = run.first_turn + batch
-    chances = np.float32(0), np.float32(0), np.float32(0), np.float32(0)
+    draws = np.float32(0), np.float32(0), np.float32(0), np.float32(0)
     if step.finish == LOGISTIC and step.partner != ABSENT:
-        chances = uniforms(run.seed, row, column, index, turn)
+        draws = uniforms(run.seed, row, column, index, turn)
     entry = row * step.n_columns + column
     for j in range(4):
         if j < n_entries:
-            _finish(memory, step, entry + j, totals[j], chances[j], run.pace, turn)
+            _finish(memory, step, entry + j, totals[j], draws[j], run.pace, turn)
 
 
 @kernel(products.THREADS, blocks_a_multiprocessor=3, fastmath=True)
@@ -145,7 +153,7 @@ def run_steps(memory: DeviceArray, steps: DeviceArray, terms: DeviceArray, run: 
     lefts = cuda.shared.array(STAGE_SIZE, np.float32, alignment=ALIGNMENT)
     rights = cuda.shared.array(STAGE_SIZE, np.float32, alignment=ALIGNMENT)
     parts = cuda.shared.array(PARTS_SHAPE, np.float32, alignment=ALIGNMENT)
-    tile = np.int32(cuda.blockIdx.x)
+    grid, tile = cuda.cg.this_grid(), np.int32(cuda.blockIdx.x)
     for batch in range(np.int32(run.n_batches)):
         for index in range(np.int32(len(steps))):
             step = steps[np.uint32(index)]
@@ -154,5 +162,5 @@ def run_steps(memory: DeviceArray, steps: DeviceArray, terms: DeviceArray, run: 
                 tile = np.int32(tile + cuda.gridDim.x)
             tile = np.int32(tile - step.n_tiles)
             if step.ends_phase:
-                cuda.cg.this_grid().sync()
+                grid.sync()
                 tile = np.int32(cuda.blockIdx.x)

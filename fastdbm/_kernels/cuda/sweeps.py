@@ -9,12 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastdbm._kernels.cuda.runtime import ALIGNMENT, DeviceArray, cuda, device_function, kernel
+from fastdbm._kernels.cuda.runtime import (
+    ALIGNMENT,
+    DeviceArray,
+    Index,
+    cuda,
+    device_function,
+    kernel,
+    thread_index,
+)
 from fastdbm._kernels.cuda.strings import WORD
 from fastdbm._kernels.cuda.units import sigmoid, uniforms
 
 THREADS = 256
-CHAINS_A_THREAD = 16  # of which it sums four units; a chain's word takes eight threads
+_CHAINS_A_THREAD = 16  # it sums four units of each, so eight threads share a chain
+CHAINS_A_TILE = _CHAINS_A_THREAD * THREADS // 8
 _ENTRIES = 256
 
 
@@ -30,37 +39,42 @@ class HalfSweep(NamedTuple):
 
 
 @device_function
-def _load_weights(half: HalfSweep, byte: int, word: int, weights: DeviceArray) -> None:
-    unit = np.uint32(word * WORD + cuda.threadIdx.x % WORD)
+def _load_weights(half: HalfSweep, byte: Index, word: Index, weights: DeviceArray) -> None:
+    unit = np.uint32(word * WORD + thread_index() % WORD)
     for bit in range(8):
         weights[bit] = half.weights[np.uint32(8 * byte + bit), unit]
 
 
 @device_function
-def _tabulate(weights: DeviceArray, table: DeviceArray) -> None:
-    """A thread fills one unit's column, in the 32 entries that share three high bits."""
-    column = cuda.threadIdx.x % WORD
-    for high in range(cuda.threadIdx.x // WORD, 8, THREADS // WORD):
-        base = np.float32(0)
-        for bit in range(3):
-            if (high >> bit) & 1:
-                base += weights[5 + bit]
-        for low in range(32):
-            entry = base
-            for bit in range(5):  # unrolled, these sums share their beginnings
-                if (low >> (4 - bit)) & 1:
-                    entry += weights[4 - bit]
-            table[np.uint32(32 * high + low), column] = entry
+def _plus_chosen(total: Any, choice: Index, a: Any, b: Any, c: Any) -> Any:
+    total = total + a if choice & 1 else total
+    total = total + b if choice & 2 else total
+    return total + c if choice & 4 else total
+
+
+@device_function
+def _tabulate(w: DeviceArray, table: DeviceArray) -> None:
+    """From a unit's eight weights, a thread fills the 32 entries that share three high bits."""
+    thread, n_warps = thread_index(), THREADS // WORD
+    for turn in range(8 // n_warps):
+        high = thread // WORD + turn * n_warps
+        base = _plus_chosen(np.float32(0), high, w[5], w[6], w[7])
+        for middle in range(8):
+            entry, total = 32 * high + 4 * middle, _plus_chosen(base, middle, w[2], w[3], w[4])
+            table[entry, thread % WORD] = total
+            table[entry + 1, thread % WORD] = total + w[0]
+            table[entry + 2, thread % WORD] = total + w[1]
+            table[entry + 3, thread % WORD] = total + w[0] + w[1]
 
 
 @device_function
 def _sum_inputs(
-    half: HalfSweep, first_chain: int, word: int, table: DeviceArray, sums: DeviceArray
+    half: HalfSweep, first_chain: Index, word: Index, table: DeviceArray, sums: DeviceArray
 ) -> None:
-    states = cuda.local.array(CHAINS_A_THREAD, np.uint32)
+    states = cuda.local.array(_CHAINS_A_THREAD, np.uint32)
     weights = cuda.local.array(8, np.float32)
-    chain, column = first_chain + cuda.threadIdx.x // 8, 4 * (cuda.threadIdx.x % 8)
-    for i in range(CHAINS_A_THREAD):
+    chain, column = first_chain + thread_index() // 8, 4 * (thread_index() % 8)
+    for i in range(_CHAINS_A_THREAD):
         states[i] = 0
         for j in range(4):
             sums[i, j] = 0
@@ -69,47 +83,47 @@ def _sum_inputs(
     for byte in range(n_bytes):
         if byte % 4 == 0:
             source = half.source[np.uint32(byte // 4)]
-            for i in range(CHAINS_A_THREAD):
+            for i in range(_CHAINS_A_THREAD):
                 states[i] = source[np.int64(np.uint32(chain)) + i * (THREADS // 8)]
         cuda.syncthreads()  # every thread is done with what the table held
         _tabulate(weights, table)
         _load_weights(half, min(byte + 1, n_bytes - 1), word, weights)  # arrive during the lookups
         cuda.syncthreads()  # the table is whole
-        for i in range(CHAINS_A_THREAD):
-            entry = states[i] & 255
-            states[i] >>= 8
+        shift = np.uint32(8 * (byte & 3))
+        for i in range(_CHAINS_A_THREAD):
+            entry = np.uint32(states[i] >> shift) & 255
             for j in range(4):
                 sums[i, j] += table[entry, column + j]
 
 
 @device_function
 def _draw_word(
-    half: HalfSweep, table: DeviceArray, chain: int, word: int, seed: np.uint64, number: int
+    half: HalfSweep, table: DeviceArray, chain: Index, word: Index, seed: np.uint64, number: Index
 ) -> Any:
     """From the sums in this thread's row of the table."""
     state = 0
     for turn in range(8):
-        column = 4 * ((cuda.threadIdx.x + turn) % 8)  # neighbours start in different banks
+        column = 4 * ((thread_index() + turn) % 8)  # neighbours start in different banks
         unit = np.int64(np.uint32(word * WORD + column))
-        chances = uniforms(seed, chain, unit, 0, number)
+        draws = uniforms(seed, chain, unit, 0, number)
         for j in range(4):
-            logit = half.scales[unit + j] * table[cuda.threadIdx.x, column + j]
-            if chances[j] < sigmoid(logit + half.shifts[unit + j]):
+            logit = half.scales[unit + j] * table[thread_index(), column + j]
+            if draws[j] < sigmoid(logit + half.shifts[unit + j]):
                 state |= 1 << (column + j)
     return np.uint32(state)
 
 
 @device_function
 def _half_sweep(
-    half: HalfSweep, n_chains: int, seed: np.uint64, number: int, table: DeviceArray
+    half: HalfSweep, n_chains: int, seed: np.uint64, number: Index, table: DeviceArray
 ) -> None:
-    sums = cuda.local.array((CHAINS_A_THREAD, 4), np.float32)
-    thread = cuda.threadIdx.x
-    n_words, chains_a_tile = np.uint32(len(half.target)), CHAINS_A_THREAD * THREADS // 8
-    n_tiles = np.int32(n_words * (half.target.shape[1] // chains_a_tile))
+    sums = cuda.local.array((_CHAINS_A_THREAD, 4), np.float32)
+    thread = thread_index()
+    n_words = np.uint32(len(half.target))
+    n_tiles = np.int32(n_words * (half.target.shape[1] // CHAINS_A_TILE))
     for tile in range(cuda.blockIdx.x, n_tiles, cuda.gridDim.x):
         word = np.int32(np.uint32(tile) % n_words)
-        first_chain = np.int32(np.uint32(tile) // n_words * chains_a_tile)
+        first_chain = np.int32(np.uint32(tile) // n_words * CHAINS_A_TILE)
         _sum_inputs(half, first_chain, word, table, sums)
         # Through the table, each thread gets all 32 sums of one chain. That takes two rounds.
         for later in range(2):
@@ -132,12 +146,13 @@ def sweep(
 ) -> None:
     """Half-sweeps `first` up to `stop`. The even ones draw the hidden layer, the odd the others."""
     table = cuda.shared.array((_ENTRIES, WORD), np.float32, alignment=ALIGNMENT)
+    grid = cuda.cg.this_grid()
     for number in range(first, stop):
         if number % 2:
             _half_sweep(outward, n_chains, seed, number, table)
         else:
             _half_sweep(inward, n_chains, seed, number, table)
-        cuda.cg.this_grid().sync()  # the next half-sweep reads what other blocks wrote in this one
+        grid.sync()  # the next half-sweep reads what other blocks wrote in this one
 
 
 @kernel(THREADS)

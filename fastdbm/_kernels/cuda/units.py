@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastdbm._kernels.cuda.runtime import device_function
+from fastdbm._kernels.cuda.runtime import Index, device_function
 
 _LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
@@ -18,7 +18,7 @@ def sigmoid(logit: Any) -> Any:
 
 
 @device_function
-def philox(key: np.uint64, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any, Any, Any]:
+def philox(key: np.uint64, a: Index, b: Index, c: Index, d: Index) -> tuple[Any, Any, Any, Any]:
     """Philox4x32-10 (Salmon et al., SC 2011): four random words for each key and counter."""
     low_key, high_key = key & _LOW, key >> _HALF
     w, x = np.uint64(a) & _LOW, np.uint64(b) & _LOW
@@ -32,7 +32,9 @@ def philox(key: np.uint64, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any, An
 
 
 @device_function
-def uniforms(seed: np.uint64, row: int, unit: int, stage: int, turn: int) -> tuple[Any, ...]:
+def uniforms(
+    seed: np.uint64, row: Index, unit: Index, stage: Index, turn: Index
+) -> tuple[Any, ...]:
     """For four units from `unit` on. A draw depends on what it is for, not on who makes it."""
     w, x, y, z = philox(seed, row, unit, stage, turn)
     return _fraction(w), _fraction(x), _fraction(y), _fraction(z)
