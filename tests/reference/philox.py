@@ -2,7 +2,7 @@ import numpy as np
 
 
 def philox(key, counter):
-    """Philox4x32-10 of a 64-bit key and four words, or arrays of them."""
+    """Philox4x32-10 of a 64-bit key and four words, or of arrays of them."""
     a, b, c, d = np.broadcast_arrays(*(np.asarray(word, object) for word in counter))
     keys = [key % 2**32, key // 2**32]
     for _ in range(10):
@@ -16,5 +16,5 @@ def philox(key, counter):
 def uniforms(seed, shape, stage, turn, first_unit=0):
     """What the GPU draws for each row and unit."""
     rows, units = np.indices(shape)
-    words = philox(seed, (rows, first_unit + units // 4 * 4, stage, turn))
+    words = philox(seed ^ rows.astype(object), (rows, first_unit + units // 4 * 4, stage, turn))
     return (np.choose(units % 4, np.int64(words)) // 512 + 0.5) / 2**23

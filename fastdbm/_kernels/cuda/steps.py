@@ -153,7 +153,7 @@ def run_steps(memory: DeviceArray, steps: DeviceArray, terms: DeviceArray, run: 
     lefts = cuda.shared.array(STAGE_SIZE, np.float32, alignment=ALIGNMENT)
     rights = cuda.shared.array(STAGE_SIZE, np.float32, alignment=ALIGNMENT)
     parts = cuda.shared.array(PARTS_SHAPE, np.float32, alignment=ALIGNMENT)
-    grid, tile = cuda.cg.this_grid(), np.int32(cuda.blockIdx.x)
+    tile = np.int32(cuda.blockIdx.x)
     for batch in range(np.int32(run.n_batches)):
         for index in range(np.int32(len(steps))):
             step = steps[np.uint32(index)]
@@ -162,5 +162,5 @@ def run_steps(memory: DeviceArray, steps: DeviceArray, terms: DeviceArray, run: 
                 tile = np.int32(tile + cuda.gridDim.x)
             tile = np.int32(tile - step.n_tiles)
             if step.ends_phase:
-                grid.sync()
+                cuda.cg.this_grid().sync()
                 tile = np.int32(cuda.blockIdx.x)

@@ -78,20 +78,20 @@ def _sum_inputs(
         states[i] = 0
         for j in range(4):
             sums[i, j] = 0
-    n_bytes = np.int32(4 * half.n_source_words)
-    _load_weights(half, 0, word, weights)
-    for byte in range(n_bytes):
-        if byte % 4 == 0:
-            source = half.source[np.uint32(byte // 4)]
+    byte, last_byte = np.uint32(0), np.uint32(4 * half.n_source_words - 1)
+    _load_weights(half, byte, word, weights)
+    while byte <= last_byte:
+        if byte & 3 == 0:
             for i in range(_CHAINS_A_THREAD):
-                states[i] = source[np.int64(np.uint32(chain)) + i * (THREADS // 8)]
+                states[i] = half.source[byte >> 2, chain + i * (THREADS // 8)]
         cuda.syncthreads()  # every thread is done with what the table held
         _tabulate(weights, table)
-        _load_weights(half, min(byte + 1, n_bytes - 1), word, weights)  # arrive during the lookups
+        byte = np.uint32(byte + 1)
+        _load_weights(half, min(byte, last_byte), word, weights)  # they arrive during the lookups
         cuda.syncthreads()  # the table is whole
-        shift = np.uint32(8 * (byte & 3))
         for i in range(_CHAINS_A_THREAD):
-            entry = np.uint32(states[i] >> shift) & 255
+            entry = states[i] & 255
+            states[i] >>= 8
             for j in range(4):
                 sums[i, j] += table[entry, column + j]
 
@@ -120,10 +120,11 @@ def _half_sweep(
     sums = cuda.local.array((_CHAINS_A_THREAD, 4), np.float32)
     thread = thread_index()
     n_words = np.uint32(len(half.target))
-    n_tiles = np.int32(n_words * (half.target.shape[1] // CHAINS_A_TILE))
-    for tile in range(cuda.blockIdx.x, n_tiles, cuda.gridDim.x):
-        word = np.int32(np.uint32(tile) % n_words)
-        first_chain = np.int32(np.uint32(tile) // n_words * CHAINS_A_TILE)
+    n_tiles = np.uint32(n_words * (half.target.shape[1] // CHAINS_A_TILE))
+    tile = np.uint32(cuda.blockIdx.x)
+    while tile < n_tiles:
+        word = np.uint32(tile % n_words)
+        first_chain = np.uint32(tile // n_words * CHAINS_A_TILE)
         _sum_inputs(half, first_chain, word, table, sums)
         # Through the table, each thread gets all 32 sums of one chain. That takes two rounds.
         for later in range(2):
@@ -137,7 +138,8 @@ def _half_sweep(
             state = np.uint32(0)
             if chain < n_chains:
                 state = _draw_word(half, table, chain, word, seed, number)
-            half.target[np.uint32(word), np.uint32(chain)] = state
+            half.target[word, chain] = state
+        tile = np.uint32(tile + cuda.gridDim.x)
 
 
 @kernel(THREADS, blocks_a_multiprocessor=2, fastmath=True)
@@ -146,13 +148,12 @@ def sweep(
 ) -> None:
     """Half-sweeps `first` up to `stop`. The even ones draw the hidden layer, the odd the others."""
     table = cuda.shared.array((_ENTRIES, WORD), np.float32, alignment=ALIGNMENT)
-    grid = cuda.cg.this_grid()
-    for number in range(first, stop):
-        if number % 2:
+    for number in range(np.int32(first), np.int32(stop)):
+        if number & 1:
             _half_sweep(outward, n_chains, seed, number, table)
         else:
             _half_sweep(inward, n_chains, seed, number, table)
-        grid.sync()  # the next half-sweep reads what other blocks wrote in this one
+        cuda.cg.this_grid().sync()  # the next half-sweep reads what other blocks wrote
 
 
 @kernel(THREADS)

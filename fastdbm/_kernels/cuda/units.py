@@ -36,7 +36,8 @@ def uniforms(
     seed: np.uint64, row: Index, unit: Index, stage: Index, turn: Index
 ) -> tuple[Any, ...]:
     """For four units from `unit` on. A draw depends on what it is for, not on who makes it."""
-    w, x, y, z = philox(seed, row, unit, stage, turn)
+    # With one key for all rows, its 20 round keys would sit in registers through every product.
+    w, x, y, z = philox(seed ^ np.uint64(row), row, unit, stage, turn)
     return _fraction(w), _fraction(x), _fraction(y), _fraction(z)
 
 
