@@ -29,6 +29,13 @@ TERM = np.dtype(
 
 
 @device_function
+def _post() -> tuple[Index, Index, Index]:
+    """This thread's team, and the first row and column of its sums within the tile."""
+    team, member = thread_index() // (THREADS // _TEAMS), thread_index() % (THREADS // _TEAMS)
+    return team, 4 * (member // (TILE // 4)), 4 * (member % (TILE // 4))
+
+
+@device_function
 def _cursor(factor: Any, first_row: Index, depth: Index) -> tuple[Any, Any, Any, Any]:
     """This thread's share of a factor: where it goes, where it is, its step, and its length."""
     thread = thread_index()
@@ -38,12 +45,8 @@ def _cursor(factor: Any, first_row: Index, depth: Index) -> tuple[Any, Any, Any,
         row, column = thread % TILE, thread // TILE
     address = factor.start + (first_row + row) * factor.row_step + column * factor.column_step
     length = depth - column if first_row + row < factor.n_rows else 0
-    return (
-        np.uint32(column * _PITCH + row),
-        np.uint32(address),
-        factor.column_step,
-        np.int32(length),
-    )
+    place = column * _PITCH + row
+    return np.uint32(place), np.uint32(address), factor.column_step, np.int32(length)
 
 
 @device_function
@@ -71,10 +74,9 @@ def _add_outer_product(
 
 @device_function
 def _accumulate(lefts: DeviceArray, rights: DeviceArray, depth: Index, sums: DeviceArray) -> None:
-    team, member = thread_index() // (THREADS // _TEAMS), thread_index() % (THREADS // _TEAMS)
-    row, column = 4 * (member // (TILE // 4)), 4 * (member % (TILE // 4))
+    team, row, column = _post()
     level = np.uint32(team)
-    while level < min(depth, 2 * TILE):  # beyond the depth the stages hold zeros
+    while level < min(depth, 2 * TILE):  # the second may lie beyond the depth, among zeros
         _add_outer_product(lefts, rights, level * _PITCH, row, column, sums)
         _add_outer_product(lefts, rights, (level + _TEAMS) * _PITCH, row, column, sums)
         level = np.uint32(level + 2 * _TEAMS)
@@ -112,10 +114,10 @@ def multiply(
             _accumulate(lefts, rights, np.int32(depth - done), sums)
 
     thread, across = thread_index(), TILE // 4
-    team, member = thread // (THREADS // _TEAMS), thread % (THREADS // _TEAMS)
+    team, row, column = _post()
     for i in range(4):
         for j in range(4):
-            parts[team, 4 * (member // across) + i, 4 * (member % across) + j] = sums[i, j]
+            parts[team, row + i, column + j] = sums[i, j]
     cuda.syncthreads()  # every team's part is there
     for part in range(_TEAMS):
         for j in range(4):

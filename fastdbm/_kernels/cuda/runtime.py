@@ -27,7 +27,7 @@ Index = Any  # an integer of whatever width the compiler gives it
 Kernel = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_WORK_A_LAUNCH = 3e11  # multiply-adds or their like
+_WORK_A_LAUNCH = 1e12  # multiply-adds or their like; a large card does some 10^13 a second
 WORK_A_BARRIER = 5e7  # what a large card could have done while its blocks wait for one another
 _OUT_OF_MEMORY = 2  # the driver's code
 
@@ -35,7 +35,7 @@ _OUT_OF_MEMORY = 2  # the driver's code
 def kernel(
     threads: int, blocks_a_multiprocessor: int = 1, fastmath: bool = False
 ) -> Callable[[Callable[..., None]], Kernel]:
-    """Compiles on first use, with few enough registers for that many blocks to share a core."""
+    """Compiles on first use, with few enough registers for that many blocks to run side by side."""
     # Without link-time optimisation, the code that runs is the PTX that the tests inspect.
     options = {"launch_bounds": (threads, blocks_a_multiprocessor), "lto": False}
     return partial(cuda.jit, fastmath=fastmath, **({} if SIMULATED else options))

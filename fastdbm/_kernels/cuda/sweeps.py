@@ -30,7 +30,7 @@ _ENTRIES = 256
 class HalfSweep(NamedTuple):
     """A target unit is on with probability σ(scale · (source @ weights) + shift)."""
 
-    source: DeviceArray  # words, as in `Strings`, for a whole number of tiles
+    source: DeviceArray  # words, as in `Strings`, with room for the last tile to be whole
     n_source_words: int  # how many of them count
     weights: DeviceArray  # (source unit, target unit), both padded to whole words
     scales: DeviceArray

@@ -1,4 +1,4 @@
-"""Contrastive training on the device: one update is one program, and an epoch one launch of it."""
+"""Contrastive training on the device: one update is one program, which a launch runs for many batches."""
 
 import numpy as np
 
