@@ -1,4 +1,4 @@
-"""Contrastive training on the device: one update is one program, which a launch runs for many batches."""
+"""Contrastive training on the device. An update is a program, run for many batches a launch."""
 
 import numpy as np
 
