@@ -10,6 +10,7 @@ from fastdbm._deadline import check_deadline
 from fastdbm._kernels import bits, tiers
 from fastdbm._kernels.devices import is_cuda
 from fastdbm._kernels.threads import items_between_checks, share_rows
+from fastdbm._plain import storable
 from fastdbm._types import Float32s, Ints, Packed
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 DeviceStrings = Any  # `Packed` on the CPU; on the GPU, strings that only its trainer can read
 
 
+@storable
 class Machine(NamedTuple):
     """Two layers (an RBM) or three (a DBM), listed from the visible one up."""
 

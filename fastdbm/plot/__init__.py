@@ -3,11 +3,14 @@
 from fastdbm.plot._models import network, weights
 from fastdbm.plot._overview import overview
 from fastdbm.plot._runs import convergence, success
+from fastdbm.plot._tours import ring_animation, tour
 
 __all__ = [
     "convergence",
     "network",
     "overview",
+    "ring_animation",
     "success",
+    "tour",
     "weights",
 ]
