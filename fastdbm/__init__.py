@@ -5,20 +5,25 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fastdbm import models, problems
+from fastdbm._errors import Interrupted, ObjectiveError
 from fastdbm.optimize._calls import maximize, minimize, solve
 from fastdbm.optimize._optimizer import Optimizer
-from fastdbm.optimize._result import Interrupted, ObjectiveError, Result
+from fastdbm.optimize._result import Result
 from fastdbm.optimize._space import Space
 from fastdbm.search._eda import EDA
+from fastdbm.search._energy.model import EnergyModel
 
 if TYPE_CHECKING:
+    from fastdbm import mixture as mixture
     from fastdbm import plot as plot
     from fastdbm import study as study
+    from fastdbm import tsp as tsp
 
 __version__ = "0.1.0"
 
 __all__ = [
     "EDA",
+    "EnergyModel",
     "Interrupted",
     "ObjectiveError",
     "Optimizer",

@@ -18,11 +18,11 @@ def as_executor(executor: Any) -> Executor:
     return chosen
 
 
-def width_of(executor: Any) -> int:
-    """How many calls it can run at once, as far as it shows."""
+def width_of(executor: Any, guess: int = 1) -> int:
+    """How many calls it can run at once. A cluster may grow, and others may not show it."""
     if is_dask_client(executor):
-        return max(1, sum(executor.nthreads().values()))
-    return getattr(executor, "_max_workers", None) or available_cores()
+        return max(guess, sum(executor.nthreads().values()))
+    return getattr(executor, "_max_workers", None) or max(guess, available_cores())
 
 
 @contextmanager

@@ -53,7 +53,9 @@ def track_two_threads_speedup(n_chains):
     """25 DBM sweeps, 128-128-128, on two threads against one, by the wall clock."""
     start = random_bits(n_chains, 128)
     one, two = (DBM(seed=0, threads=n, max_epochs=1).fit(start[:100]) for n in (1, 2))
-    return timing.time_ratio(lambda: one.sample(n_chains), lambda: two.sample(n_chains), wall_clock=True)
+    return timing.time_ratio(
+        lambda: one.sample(n_chains), lambda: two.sample(n_chains), wall_clock=True
+    )
 
 
 track_two_threads_speedup.params = [100, 20_000]

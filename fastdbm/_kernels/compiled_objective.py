@@ -37,7 +37,7 @@ def _loop(
 
 
 @functools.cache
-def _compiled_loop() -> Callable[..., None]:
+def _compiled_loop() -> Any:
     import numba
 
     return numba.njit(_loop)

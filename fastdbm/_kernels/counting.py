@@ -1,4 +1,4 @@
-"""Counting on packed columns, for Bayesian networks and linkage trees; and restricted replacement."""
+"""Counting on packed bits, for Bayesian networks, linkage trees and restricted replacement."""
 
 from functools import partial
 from typing import NamedTuple

@@ -68,7 +68,7 @@ class SpinSums:
         self._n_bits, self._work, self._threads = n_bits, len(strings) * n_bits / 4, threads
 
     def under(self, masks: Packed) -> tuple[Float32s, Float32s]:
-        """For each mask of rows: the sum of value × spin for each bit, and the sum of the values."""
+        """For each mask of rows: the sum of value × spin for each bit, and that of the values."""
         sums = np.empty((len(masks), self._n_bits + 1), np.float32)
         kernel = partial(self._kernel.under, masks, sums)
         share_rows(kernel, len(masks), self._work, self._threads, tiers.active.BLOCK_ROWS)

@@ -1,7 +1,7 @@
 """A sum of terms on bits, and Metropolis chains that maximise it."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,11 +32,12 @@ class Terms(NamedTuple):
         used = literals >= 0
         bounds = np.append(0, used.sum(axis=1).cumsum())
         kinds = np.broadcast_to(is_pattern, len(weights)).copy()
-        return cls(literals[used].astype(np.int32), bounds, kinds, np.float64(weights))
+        return cls(literals[used].astype(np.int32), bounds, kinds, weights.astype(np.float64))
 
     def joined(self, other: "Terms") -> "Terms":
         shifted = other._replace(bounds=other.bounds[1:] + self.bounds[-1])
-        return Terms(*(np.concatenate(pair) for pair in zip(self, shifted, strict=True)))
+        parts: Any = zip(self, shifted, strict=True)
+        return Terms(*map(np.concatenate, parts))
 
 
 class Layout(NamedTuple):

@@ -20,6 +20,9 @@ Progress = Annotated[
     bool | None,
     Option("--progress/--no-progress", help="Show a bar. By default only on a terminal."),
 ]
+Scheduler = Annotated[
+    str | None, Option(help="Run on the dask cluster whose scheduler has this address.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Plot = Annotated[Path | None, Option(help="Draw a picture into this file.")]
 

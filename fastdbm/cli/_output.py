@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import typer
 
+FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -16,8 +17,8 @@ INTERRUPTED = 130
 def refusing_bad_input() -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, ImportError) as error:
-        cause = str(error)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        cause = str(error) or "out of memory"
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"
         typer.echo(f"fastdbm: {cause}", err=True)

@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 import fastdbm
-from fastdbm.cli._options import Format, Instance, Plot, Progress, comma_separated
+from fastdbm._executors import client_at
+from fastdbm.cli._options import Format, Instance, Plot, Progress, Scheduler, comma_separated
 from fastdbm.cli._output import INTERRUPTED, refusing_bad_input
 from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
@@ -27,11 +28,12 @@ def study(
     instance: Instance = None,
     max_evaluations: Annotated[int | None, Option(help="A budget for each run.")] = None,
     disguise: Annotated[bool, Option(help="Shuffle and mask the bits for each run.")] = False,
+    scheduler: Scheduler = None,
     plot: Plot = None,
     progress: Progress = None,
 ) -> None:
     """Compare methods by the DBM paper's protocol. With --out, the same command resumes."""
-    with refusing_bad_input():
+    with refusing_bad_input(), client_at(scheduler) as client:
         if plot is not None:
             if out is not None:  # the picture may be meant for that folder
                 out.mkdir(parents=True, exist_ok=True)
@@ -44,6 +46,7 @@ def study(
                 population_sizes=sizes,
                 runs=runs,
                 out=out,
+                executor=client,
                 max_evaluations=max_evaluations,
                 disguise=disguise,
                 progress=progress,

@@ -64,7 +64,7 @@ def tsp(
                 progress=progress,
             )
         except fastdbm.Interrupted as interruption:
-            solution = interruption.result  # type: ignore[assignment]
+            solution = interruption.result
         # The result is printed first, so that a file that cannot be written loses nothing.
         if json:
             print_json({name: getattr(solution, name) for name in _JSON_FIELDS})

@@ -113,7 +113,7 @@ def solve(problem: ProblemLike, **options: Unpack[Options]) -> Result:
         slack = getattr(problem, "tolerance", 0.0)
         worse = min if problem.sense == "max" else max
         given["target"] = worse(target * (1 - slack), target * (1 + slack))
-    objective = on_threads(problem, given.get("threads"))
+    objective = on_threads(problem, given.get("threads"), given.get("device", "cpu"))
     is_feasible = getattr(problem, "is_feasible", None)
     return run(objective, problem.n_bits, problem.sense, is_feasible, **given)
 

@@ -59,9 +59,19 @@ class Optimizer:
         label: str | None = None,
         _objective: str | None = None,
     ) -> None:
-        limits = max_evaluations, time_limit, target
-        rest = cache, 1 if concurrency is None else concurrency, threads, device, label
-        settings = Settings(sense, population_size, seed, *limits, *rest).checked()
+        settings = Settings(
+            sense,
+            population_size,
+            seed,
+            max_evaluations,
+            time_limit,
+            target,
+            cache,
+            1 if concurrency is None else concurrency,
+            threads,
+            device,
+            label,
+        ).checked()
         self._begin(space, method, settings, _objective)
         self._search.start_from(self._strings(initial if initial is not None else [], "initial"))
         if checkpoint is not None:
@@ -207,7 +217,7 @@ class Optimizer:
         space = self._search.space
         if space is None:
             return bits.pack(given, self.n_bits, name)
-        rows = [given] if isinstance(given, Mapping) else given
+        rows: Any = [given] if isinstance(given, Mapping) else given
         rows = [space.encode(row) if isinstance(row, Mapping) else row for row in rows]
         return space._canonical(bits.pack(rows, self.n_bits, name))
 

@@ -1,4 +1,4 @@
-"""What a run returns, or raises."""
+"""What a run returns."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -25,7 +25,7 @@ MESSAGES: dict[StopReason | None, str] = {
     "exhausted": "Every string was tried.",
     "callback": "The callback stopped the run.",
     "interrupted": "The run was interrupted.",
-    "error": "The objective failed.",
+    "error": "An error ended the run.",
 }
 
 
@@ -80,20 +80,3 @@ class Result:
     method: str
     history: History = field(repr=False)
     model: Any = field(repr=False)
-
-
-class _CarriesResult(BaseException):
-    def __init__(self, message: str, result: Result) -> None:
-        super().__init__(message)
-        self.result = result
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.result)
-
-
-class Interrupted(_CarriesResult, KeyboardInterrupt):
-    """Ctrl-C ended the run. `result` holds the best so far."""
-
-
-class ObjectiveError(_CarriesResult, RuntimeError):
-    """The objective raised, or returned no number: see `__cause__`. `result` is the best so far."""

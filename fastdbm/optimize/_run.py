@@ -6,12 +6,13 @@ from contextlib import closing
 from time import perf_counter
 from typing import Any
 
+from fastdbm._errors import Interrupted, ObjectiveError
 from fastdbm._progress import progress_bar
 from fastdbm._types import Ints, Sense
 from fastdbm.optimize._evaluation import Plan
 from fastdbm.optimize._evaluation.base import CallFailed, Evaluator, Objective
 from fastdbm.optimize._optimizer import Optimizer
-from fastdbm.optimize._result import Interrupted, ObjectiveError, Result
+from fastdbm.optimize._result import Result
 from fastdbm.optimize._space import Space
 
 _EVALUATION_OPTIONS = ("vectorized", "workers", "executor", "on_error", "evaluation_timeout")
@@ -31,7 +32,9 @@ def run(
 ) -> Result:
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, not {callback!r}")
-    plan = Plan(objective, **{key: options.pop(key) for key in _EVALUATION_OPTIONS if key in options})
+    plan = Plan(
+        objective, **{key: options.pop(key) for key in _EVALUATION_OPTIONS if key in options}
+    )
     if options.get("concurrency") is None:
         options["concurrency"] = plan.workers
     with Optimizer(space, sense=sense, **options) as optimizer:
@@ -74,9 +77,9 @@ def _drive(
                     record = optimizer._reporter.record()
                     report(record.nfev, f"best {record.best_value:.10g}")
                     next_bar = perf_counter() + _SECONDS_BETWEEN_BARS
-                if wants_to_stop and (search.stop_reason or search.progress.batch.is_complete):
-                    if wants_to_stop():
-                        search.stop("callback")
+                is_due = search.stop_reason or search.progress.batch.is_complete
+                if is_due and wants_to_stop and wants_to_stop():
+                    search.stop("callback")
         except CallFailed:
             search.stop("error")
             evaluator.finish()

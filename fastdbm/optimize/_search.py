@@ -1,4 +1,4 @@
-"""The state of a run: it steps the strategy, counts and caches evaluations, and says when to stop."""
+"""The state of a run: steps the strategy, counts and caches evaluations, says when to stop."""
 
 import contextlib
 import math

@@ -48,7 +48,10 @@ class Space:
     def decode(self, x: ArrayLike) -> Any:
         """A dict for one string, and a list of them for a batch of rows."""
         params = [
-            {name: options[i] for (name, options), i in zip(self._options.items(), row, strict=True)}
+            {
+                name: options[i]
+                for (name, options), i in zip(self._options.items(), row, strict=True)
+            }
             for row in self._indices(bits.pack(x, self.n_bits, "x")).tolist()
         ]
         return params[0] if len(params) == 1 and np.ndim(x) == 1 else params
@@ -57,12 +60,16 @@ class Space:
         """The string for a value of every choice."""
         if odd := params.keys() ^ self._options.keys():
             names = ", ".join(sorted(map(repr, odd)))
-            raise ValueError(f"params must name exactly the space's choices; they differ in {names}")
+            raise ValueError(
+                f"params must name exactly the space's choices; they differ in {names}"
+            )
         indices = []
         for name, options in self._options.items():
             value = params[name]
             try:
-                indices.append(options.index(int(value) if isinstance(value, np.integer) else value))
+                indices.append(
+                    options.index(int(value) if isinstance(value, np.integer) else value)
+                )
             except ValueError:
                 raise ValueError(f"{name} has no option {value!r}") from None
         return self._rows(np.array(indices, np.int64))
@@ -74,11 +81,13 @@ class Space:
         codes = sums[:, self._ends] - sums[:, self._ends - self._widths]
         for shift in 1, 2, 4, 8, 16:  # undoes the Gray code
             codes ^= codes >> shift
-        return codes * self._counts >> self._widths
+        indices: Ints = codes * self._counts >> self._widths
+        return indices
 
     def _rows(self, indices: Ints) -> Ints:
         first_codes = -((-indices << self._widths) // self._counts)
-        return (first_codes ^ first_codes >> 1)[..., self._owners] >> self._shifts & 1
+        rows: Ints = (first_codes ^ first_codes >> 1)[..., self._owners] >> self._shifts & 1
+        return rows
 
     def _canonical(self, strings: Packed) -> Packed:
         """One string for each set of strings that mean the same."""

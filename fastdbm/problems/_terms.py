@@ -47,7 +47,7 @@ def of_falsified_clauses(literals: Int32s, bounds: Ints, weights: Floats) -> Ter
 
 def _products(members: Ints | Int32s, weights: Floats) -> Terms:
     """From a row of bits a term, padded with -1. Terms on the same bits are merged."""
-    members = np.sort(members)
+    members = np.sort(members).astype(np.int64)
     order = np.lexsort(members.T)
     members = members[order]
     is_first = np.append(True, (members[1:] != members[:-1]).any(axis=1))[: len(members)]

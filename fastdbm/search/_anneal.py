@@ -92,5 +92,7 @@ def _temperature(losses: Floats, share_taken: float) -> float:
     low, high = losses.min() / 100, losses.max() * 100
     for _ in range(24):
         middle = math.sqrt(low) * math.sqrt(high)
-        low, high = (middle, high) if np.exp(-losses / middle).mean() < share_taken else (low, middle)
+        low, high = (
+            (middle, high) if np.exp(-losses / middle).mean() < share_taken else (low, middle)
+        )
     return float(high)

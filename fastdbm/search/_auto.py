@@ -64,9 +64,9 @@ class Auto(Strategy[AutoState]):
             return state, None
         owed = len(setting.seen) < state.mixing_until
         if not owed and state.energy is not None and not state.is_energy_spent:
-            if state.turn == "mixing" and not setting.cache:
-                if len(strings := _contenders(setting)):
-                    return state._replace(turn="rematch"), strings
+            may_be_noisy = state.turn == "mixing" and not setting.cache
+            if may_be_noisy and len(strings := _contenders(setting)):
+                return state._replace(turn="rematch"), strings
             energy, strings = _energy.propose(setting, state.energy)
             if strings is not None:
                 return state._replace(turn="energy", energy=energy), strings
@@ -92,7 +92,9 @@ class Auto(Strategy[AutoState]):
 
     def _absorb(self, setting: Setting, state: AutoState, evidence: Scored) -> AutoState:
         energy = state.energy and _ENERGY._absorb(setting, state.energy, evidence)
-        state = state._replace(mixing=_MIXING._absorb(setting, state.mixing, evidence), energy=energy)
+        state = state._replace(
+            mixing=_MIXING._absorb(setting, state.mixing, evidence), energy=energy
+        )
         if (best := float(evidence.scores.max(initial=-math.inf))) <= state.record:
             return state
         n_seen = len(setting.seen)

@@ -12,6 +12,7 @@ from fastdbm.search._auto import Auto
 from fastdbm.search._eda import EDA
 from fastdbm.search._energy import Energy
 from fastdbm.search._mixing import Mixing
+from fastdbm.search._mixture_model import MixtureModel
 from fastdbm.search._strategy import Strategy
 
 Method = str | Strategy[Any]
@@ -35,6 +36,7 @@ METHODS: dict[str, Callable[[], Strategy[Any]]] = {
     "dae": lambda: EDA(DAE()),
     "boa": lambda: EDA(BayesianNetwork()),
     "hboa": lambda: EDA(BayesianNetwork(trees=True), replacement="restricted", patience=10),
+    "mixture": lambda: EDA(MixtureModel()),
     "umda": lambda: EDA(Univariate()),
 }
 NAMES = (*METHODS, "anneal")
@@ -64,4 +66,6 @@ def for_problem(method: Method, problem: Problem, sense: Sense) -> Method:
     """The annealer of the problem's terms, if it has any; otherwise the method as it is."""
     if type(problem).__call__ is not Problem.__call__ or (terms := problem._terms()) is None:
         return method
-    return Anneal(terms if sense == "max" else terms._replace(weights=-terms.weights), problem.n_bits)
+    return Anneal(
+        terms if sense == "max" else terms._replace(weights=-terms.weights), problem.n_bits
+    )

@@ -13,8 +13,8 @@ def next_strings(setting: Setting, so_far: Scored) -> Packed | None:
     """A random string and all its neighbours; then the best few, to all, of their gains at once."""
     n_bits = setting.n_bits
     if so_far.size == 0:
-        start = bits.random_strings(1, n_bits, setting.rng(_STREAM))
-        return start ^ bits.pack(np.eye(n_bits + 1, n_bits, -1, dtype=bool))
+        centre = bits.random_strings(1, n_bits, setting.rng(_STREAM))
+        return centre ^ bits.pack(np.eye(n_bits + 1, n_bits, -1, dtype=bool))
     if so_far.size > n_bits + 1:
         return None
     start, neighbours = so_far.take(slice(1)), so_far.take(slice(1, None)).best_first()

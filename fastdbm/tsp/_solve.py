@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import one_of, real_number, whole_number
 from fastdbm._deadline import DeadlinePassed, deadline
+from fastdbm._errors import Interrupted
 from fastdbm._progress import progress_bar
 from fastdbm._types import Floats, Int32s, Ints
-from fastdbm.optimize._result import Interrupted
 from fastdbm.tsp._instance import Instance, checked_tour
 from fastdbm.tsp._net import SOLVERS
 from fastdbm.tsp._search import Search
@@ -133,7 +133,7 @@ def solve(
         rings=tuple(search.rings) if keep_rings else None,
     )
     if stop_reason == "interrupted":
-        raise Interrupted("The search was interrupted.", solution)  # type: ignore[arg-type]
+        raise Interrupted("The search was interrupted.", solution)
     return solution
 
 

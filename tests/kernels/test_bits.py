@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastdbm._kernels import bits
-from fastdbm._kernels.string_set import StringSet
+from fastdbm._kernels.cpu.archive import Archive
 
 
 @pytest.mark.parametrize("n_bits", [1, 7, 8, 63, 64, 65, 200])
@@ -26,11 +26,14 @@ def test_anything_but_zero_and_one_is_refused(tier, stray, column):
 
 
 @pytest.mark.parametrize("n_words", [1, 3])
-def test_a_string_set_numbers_strings_as_a_dict_does(n_words):
-    rng, ours, theirs = np.random.default_rng(0), StringSet(n_words), {}
+def test_an_archive_finds_strings_as_a_dict_does(n_words):
+    rng, ours, theirs = np.random.default_rng(0), Archive(n_words), {}
     for size in 0, 1, 5, 300, 2000:
         strings = rng.integers(12, size=(size, n_words), dtype=np.uint64) << np.uint64(60)
         keys = [string.tobytes() for string in strings]
         assert ours.find(strings).tolist() == [theirs.get(key, -1) for key in keys]
-        assert ours.add(strings).tolist() == [theirs.setdefault(key, len(theirs)) for key in keys]
-    assert [string.tobytes() for string in ours.strings] == list(theirs)
+        news = [key for key in dict.fromkeys(keys) if key not in theirs]
+        assert [string.tobytes() for string in ours.unseen(strings)] == news
+        theirs.update((key, len(ours) + row) for row, key in enumerate(keys))
+        ours.append(strings, rng.random(size))
+    assert (len(ours), ours.n_distinct) == (2306, len(theirs))

@@ -1,8 +1,13 @@
+import os
+import time
+
+import psutil
 import pytest
 
 from fastdbm.search._methods import METHODS
 
 every_method = pytest.mark.parametrize("method", list(METHODS))
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
 class Logged:
@@ -19,3 +24,29 @@ class Logged:
 
 def story(result):
     return result.x.tolist(), result.nfev, result.history.nfev.tolist(), result.history.fun.tolist()
+
+
+def finish(optimizer, objective=lambda X: X.sum(axis=1)):
+    while not optimizer.done:
+        X = optimizer.ask()
+        optimizer.tell(X, objective(X))
+    return optimizer.result()
+
+
+def eventually(condition):
+    """Waits for another process. The limit only keeps a failing test from hanging."""
+    give_up = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def lines_of(path):
+    return path.read_text().splitlines() if path.exists() else []

@@ -8,14 +8,7 @@ import fastdbm
 from fastdbm import Optimizer
 from fastdbm.models import Univariate
 from fastdbm.optimize import _optimizer
-from tests.optimize.helpers import every_method, story
-
-
-def finish(optimizer):
-    while not optimizer.done:
-        X = optimizer.ask()
-        optimizer.tell(X, X.sum(axis=1))
-    return optimizer.result()
+from tests.optimize.helpers import every_method, finish, story
 
 
 def umda(**options):

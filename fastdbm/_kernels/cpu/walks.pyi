@@ -8,7 +8,13 @@ class Walk:
 
 class Climb(Walk):
     def __init__(
-        self, string: Packed, trial: Packed, score: Floats, cursor: Ints, order: Int32s, marks: Bytes
+        self,
+        string: Packed,
+        trial: Packed,
+        score: Floats,
+        cursor: Ints,
+        order: Int32s,
+        marks: Bytes,
     ) -> None: ...
 
 class Mix(Walk):

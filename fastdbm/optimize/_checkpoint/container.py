@@ -106,7 +106,7 @@ def damaged(path: Path, cause: str) -> FormatError:
 
 def _entries(path: Path, journal: memoryview, n_words: int) -> list[Entry]:
     size = _ENTRY.size + 8 * n_words + 4
-    entries = []
+    entries: list[Entry] = []
     for start in range(0, len(journal) - size + 1, size):
         record = journal[start : start + size]
         if zlib.crc32(record[:-4]) != int.from_bytes(record[-4:], "little"):
@@ -114,5 +114,5 @@ def _entries(path: Path, journal: memoryview, n_words: int) -> list[Entry]:
                 raise damaged(path, f"record {len(entries) + 1} fails its checksum")
             break
         string = np.frombuffer(record[_ENTRY.size : -4].tobytes(), np.uint64)
-        entries.append(Entry(*_ENTRY.unpack_from(record), string))  # type: ignore[call-arg, misc]
+        entries.append(Entry._make((*_ENTRY.unpack_from(record), string)))
     return entries

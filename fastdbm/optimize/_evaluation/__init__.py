@@ -9,7 +9,7 @@ from fastdbm.optimize._evaluation.base import Call, Evaluator, Objective
 from fastdbm.optimize._evaluation.local import AllAtOnce, CompiledLoop, OneByOne
 from fastdbm.optimize._search import Search
 
-_MOST_WORKERS = 1024
+MOST_WORKERS = 1024
 
 
 class Plan:
@@ -28,7 +28,7 @@ class Plan:
             raise TypeError(f"the objective must be callable, not {objective!r}")
         one_of("on_error", on_error, ("raise", "skip"))
         if workers is not None:
-            workers = whole_number("workers", workers, most=_MOST_WORKERS)
+            workers = whole_number("workers", workers, most=MOST_WORKERS)
             if executor is not None:
                 raise ValueError("give workers or an executor, not both")
         if executor is not None and not callable(getattr(executor, "submit", None)):

@@ -24,6 +24,10 @@ class CallFailed(Exception):
     """Ends the run. Its cause is what the objective raised."""
 
 
+class FailedEvaluation(Exception):
+    """From our own objectives. Its message says it all."""
+
+
 class Call(NamedTuple):
     objective: Objective
     vectorized: bool
@@ -62,7 +66,8 @@ class Evaluator(ABC):
         if not self._skips_errors:
             self.n_raised += len(positions)
             raise CallFailed from error
-        self._failed(positions, f"the objective raised {type(error).__name__}: {error}")
+        cause = f"the objective raised {type(error).__name__}: {error}"
+        self._failed(positions, str(error) if isinstance(error, FailedEvaluation) else cause)
 
     def _failed(self, positions: Sequence[int], cause: str) -> None:
         _log.info("%s", cause)
@@ -76,6 +81,6 @@ class Evaluator(ABC):
 
     def _give_up_if_hopeless(self, cause: str) -> None:
         patience = getattr(self._call.objective, "failures_before_giving_up", None)
-        if patience and patience <= self._search.nfev <= 10 * patience:
-            if np.isnan(self._search.evaluations()[1]).all():
-                raise CallFailed(f"the first {patience} evaluations all failed; at the last, {cause}")
+        is_due = patience and patience <= self._search.nfev <= 10 * patience
+        if is_due and np.isnan(self._search.evaluations()[1]).all():
+            raise CallFailed(f"the first {patience} evaluations all failed; at the last, {cause}")

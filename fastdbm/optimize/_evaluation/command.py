@@ -1,5 +1,6 @@
 """Any program as the objective."""
 
+import math
 import os
 import shlex
 import shutil
@@ -7,15 +8,13 @@ import subprocess
 import tempfile
 from typing import IO
 
+from fastdbm._checks import real_number
 from fastdbm._types import Ints
 from fastdbm.optimize._evaluation import reaper
+from fastdbm.optimize._evaluation.base import FailedEvaluation
 
 MAX_COMMAND_BITS = 100_000  # Linux takes no longer argument than 128 KiB
 _TAIL_BYTES = 2000
-
-
-class ProgramError(Exception):
-    pass
 
 
 class Command:
@@ -32,7 +31,15 @@ class Command:
             raise ValueError("--command is empty")
         if is_local and shutil.which(self._words[0]) is None:
             raise ValueError(f"--command: {self._words[0]} is not found, or is not executable")
-        self._timeout = timeout
+        if timeout is not None:
+            timeout = real_number("evaluation_timeout", timeout, least=1e-3)
+        self._timeout = None if timeout == math.inf else timeout
+        self._is_closed = False
+
+    def close(self) -> None:
+        """End the programs that other threads are running, or are about to."""
+        self._is_closed = True
+        reaper.kill_all()
 
     def __call__(self, x: Ints) -> float:
         # Files, since a child left in the background would hold a pipe open.
@@ -45,7 +52,7 @@ class Command:
                 except ValueError:
                     ending = f"printed {last_line[-80:]!r} where a number should be"
             said = _tail(errors)
-        raise ProgramError(f"{self._words[0]} {ending}" + (f":\n{said}" if said else ""))
+        raise FailedEvaluation(f"{self._words[0]} {ending}" + (f":\n{said}" if said else ""))
 
     def _run(self, bits: str, output: IO[bytes], errors: IO[bytes]) -> str | None:
         """What went wrong, if anything."""
@@ -58,9 +65,9 @@ class Command:
         )
         try:
             reaper.watch(process.pid)
-            status = process.wait(self._timeout)
+            status = process.wait(0 if self._is_closed else self._timeout)
         except subprocess.TimeoutExpired:
-            return f"passed its limit of {self._timeout:g} s"
+            return f"passed its limit of {self._timeout or 0:g} s"
         finally:
             reaper.kill_group(process.pid)
             process.kill()

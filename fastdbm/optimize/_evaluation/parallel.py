@@ -48,9 +48,9 @@ class Parallel(Evaluator):
     def close(self) -> None:
         try:
             for future, positions in self._running.items():
-                if future.done() and not future.cancelled() and future.exception() is None:
-                    if isinstance(values := future.result(), list):
-                        self._answer(positions, values)
+                has_ended = future.done() and not future.cancelled() and not future.exception()
+                if has_ended and isinstance(values := future.result(), list):
+                    self._answer(positions, values)
         finally:
             self._running.clear()
             self._pool.close()

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Future
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -45,7 +45,7 @@ class _Worker:
 
         self.pool = ProcessPoolExecutor(1, env=environment)
         self.group = self.pool.submit(reaper.lead_own_group)
-        self.group.add_done_callback(lambda done: done.exception() or reaper.watch(done.result()))
+        self.group.add_done_callback(_watch_group)
         self.busy_since: float | None = None  # its start-up is no part of any evaluation
         self.ready = self.pool.submit(remote.install, payload)
         self.ready.add_done_callback(lambda _: self.start_clock())
@@ -109,7 +109,7 @@ class Workers:
 class Borrowed:
     """A user's pool, which is left running."""
 
-    def __init__(self, call: Call, executor: Executor | Any, concurrency: int) -> None:
+    def __init__(self, call: Call, executor: Any, concurrency: int) -> None:
         self._call: Any = call
         if is_dask_client(executor):
             # As a task's result it reaches each worker once, and is rebuilt if all of them die.
@@ -117,7 +117,7 @@ class Borrowed:
                 warnings.filterwarnings("ignore", "Sending large graph")
                 self._call = executor.submit(remote.Unpickled, _pickled(call), pure=False)
         self._executor = as_executor(executor)
-        self.width = max(concurrency, width_of(executor))
+        self.width = width_of(executor, concurrency)
         self._futures: set[Future[Outcome]] = set()
 
     def submit(self, rows: Ints) -> Future[Outcome]:
@@ -151,6 +151,11 @@ class Borrowed:
             self.kill(future)
 
 
+def _watch_group(group: Future[int]) -> None:
+    if not group.cancelled() and group.exception() is None:
+        reaper.watch(group.result())
+
+
 def _pickled(call: Call) -> bytes:
     import cloudpickle
 
@@ -172,5 +177,3 @@ def _thread_limits(width: int) -> dict[str, str]:
     share = str(max(1, available_cores() // width))
     names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
     return {name: os.environ.get(name, share) for name in names}
-
-

@@ -49,7 +49,9 @@ class Energy(Strategy[EnergyState]):
         return EnergyState((Layer.over(np.zeros(n_bits, np.uint8), np.arange(n_bits), most_rows),))
 
     def _propose(self, setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed | None]:
-        if not setting.has_stop_rule and (is_solved(state) or has_stalled(setting, state.record_at)):
+        if not setting.has_stop_rule and (
+            is_solved(state) or has_stalled(setting, state.record_at)
+        ):
             return state, None
         return propose(setting, state)
 
@@ -94,13 +96,17 @@ def propose(setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed |
         if (deeper := top.deeper(rng, setting.threads)) is not None:
             state = state._replace(hidden=(*state.layers[1:], deeper))
             if deeper.n_units <= _ENUMERATED_UNITS:
-                return state, deeper.strings(np.arange(1 << deeper.n_units, dtype=np.uint64)[:, None])
+                return state, deeper.strings(
+                    np.arange(1 << deeper.n_units, dtype=np.uint64)[:, None]
+                )
             return propose(setting, state._replace(layers=(*state.layers, deeper)))
     if len(state.layers) > 1 and (top.is_exact or top.sample.size >= top.most_rows):
         return propose(setting, state._replace(layers=state.layers[:-1]))
     if top.sample.size >= top.most_rows:
         return state, None
-    n_rows = max(16, _FIRST_ROWS_A_UNIT * top.n_units - top.sample.size, int(_GROWTH * top.sample.size))
+    n_rows = max(
+        16, _FIRST_ROWS_A_UNIT * top.n_units - top.sample.size, int(_GROWTH * top.sample.size)
+    )
     n_rows += -n_rows % setting.concurrency
     fresh = bits.random_strings(n_rows, top.n_units, rng)
     return state._replace(fresh=fresh), top.strings(fresh)
@@ -123,7 +129,11 @@ def _annealings(state: EnergyState) -> int:
 
 def _may_deepen(layer: Layer) -> bool:
     is_fair = layer.fit is not None and layer.fit.features.size and layer.unexplained < _FAIR_FIT
-    return bool(is_fair) and not layer.is_exact and layer.sample.size >= _GROWTH_BETWEEN_DEEPENINGS * layer.deepened_at
+    return (
+        bool(is_fair)
+        and not layer.is_exact
+        and layer.sample.size >= _GROWTH_BETWEEN_DEEPENINGS * layer.deepened_at
+    )
 
 
 def _with_top(state: EnergyState, top: Layer) -> EnergyState:

@@ -45,7 +45,7 @@ class Features(NamedTuple):
     def literals(self) -> Int32s:
         """Padded with -1, as far as the highest order."""
         highest = np.count_nonzero(self.rows[:, 1:].max(axis=0, initial=_PAD) >= 0)
-        return self.rows[:, 1 : 1 + max(1, highest)]
+        return self.rows[:, 1 : 1 + max(1, int(highest))]
 
     def keys(self) -> Ints:
         """A number for each row, equal where the terms are."""
@@ -63,7 +63,9 @@ class Features(NamedTuple):
 
     def as_terms(self, weights: Floats) -> Terms:
         """The same sum as the weighted columns, but for a constant."""
-        return Terms.of(self.literals, self.is_pattern, np.where(self.is_pattern, 1, -0.5) * weights)
+        return Terms.of(
+            self.literals, self.is_pattern, np.where(self.is_pattern, 1, -0.5) * weights
+        )
 
 
 class Sample:

@@ -61,7 +61,11 @@ def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: 
         fitted, residuals = _pruned(sample, features, scores, scales, threads)
         scales = [fitted.scale]
         room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - fitted.features.size)
-        if fitted.noise < _EXACT or fitted.noise**2 > _PROGRESS * before**2 or number + 1 == _MOST_ROUNDS:
+        if (
+            fitted.noise < _EXACT
+            or fitted.noise**2 > _PROGRESS * before**2
+            or number + 1 == _MOST_ROUNDS
+        ):
             break
         residuals /= math.sqrt(np.square(residuals).sum())
         sums = SpinSums(strings, n_bits, residuals, threads)
@@ -99,6 +103,8 @@ def _pruned(
 def _bars(features: Features, n_bits: int) -> Floats:
     """The z-score that keeps a term. A pattern was picked from many more, so it needs more."""
     orders = features.orders
-    of_order = np.sqrt([2*patterns.surprise(n_bits, k) for k in range(orders.max() + 1)])
+    of_order = np.sqrt([2 * patterns.surprise(n_bits, k) for k in range(orders.max() + 1)])
     of_product = np.where(orders == 1, _SINGLE_BAR, _PRODUCT_BAR)
-    return np.where(features.is_pattern, np.maximum(_PATTERN_BAR * of_order[orders], _PRODUCT_BAR), of_product)
+    return np.where(
+        features.is_pattern, np.maximum(_PATTERN_BAR * of_order[orders], _PRODUCT_BAR), of_product
+    )

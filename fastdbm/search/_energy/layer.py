@@ -73,7 +73,9 @@ class Layer(NamedTuple):
     ) -> Packed:
         """States of the units, the most promising first."""
         assert self.fit is not None
-        found = self._annealed(n_chains, np.geomspace(_HOT, _COLD, sweeps), 0.5, rng, threads, self.champion)
+        found = self._annealed(
+            n_chains, np.geomspace(_HOT, _COLD, sweeps), 0.5, rng, threads, self.champion
+        )
         found = bits.distinct(found)
         return found[(-self.fit.levels(found, self.n_units)).argsort(kind="stable")]
 
@@ -88,7 +90,9 @@ class Layer(NamedTuple):
             return None
         unit_of = np.where(self.unit_of < 0, -1, group_of[1:][self.unit_of] - 1)
         base = bits.unpack(self.strings(quenched[:1])[0], len(self.base))
-        return Layer.over(base, unit_of, max(60, min(_ROWS_A_UNIT * len(kinds), 3 * self.sample.size // 4)))
+        return Layer.over(
+            base, unit_of, max(60, min(_ROWS_A_UNIT * len(kinds), 3 * self.sample.size // 4))
+        )
 
     def _annealed(
         self,

@@ -42,7 +42,11 @@ class EnergyModel:
     def __init__(self, visible: Layer, hidden: tuple[Layer, ...], sign: float) -> None:
         assert visible.fit is not None
         self._fit, self._hidden, self._sign = visible.fit, hidden, sign
-        self.n_bits, self.scale, self.error = len(visible.base), visible.fit.scale.name, visible.error
+        self.n_bits, self.scale, self.error = (
+            len(visible.base),
+            visible.fit.scale.name,
+            visible.error,
+        )
 
     def __repr__(self) -> str:
         sizes = f"{self.n_bits} bits, {len(self.terms)} terms, {len(self.groups)} groups"
@@ -61,7 +65,9 @@ class EnergyModel:
         weights = slope * features.as_terms(self._fit.weights).weights
         terms = []
         for row in np.argsort(-np.abs(weights), kind="stable"):
-            literals = sorted(literal for literal in features.rows[row, 1:].tolist() if literal >= 0)
+            literals = sorted(
+                literal for literal in features.rows[row, 1:].tolist() if literal >= 0
+            )
             pattern = tuple(literal & 1 for literal in literals) if features.rows[row, 0] else None
             terms.append(Term(tuple(each >> 1 for each in literals), float(weights[row]), pattern))
         return terms

@@ -38,7 +38,9 @@ def candidates(
         stems = beam.joined(known.take(known.orders == order - 1)).literals
         beam, totals = _extended(sample, stems, sums, width)
         if order > 2:
-            excess = _improbability(totals, centres, counts, order) - _CAUTION * surprise(n_bits, order)
+            excess = _improbability(totals, centres, counts, order) - _CAUTION * surprise(
+                n_bits, order
+            )
             found += zip(excess[excess > 0], beam.literals[excess > 0].tolist(), strict=True)
     found.sort(reverse=True)
     return _apart([literals for _, literals in found[: 10 * room]], room)

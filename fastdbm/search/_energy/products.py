@@ -25,7 +25,7 @@ def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Fe
     as_products = np.where(known.literals >= 0, known.literals | 1, -1)
     stems = Features.of(singles, False).joined(Features.of(as_products, False))
     stems = stems.take(stems.orders < MOST_ORDER)
-    totals = sums.under(sample.holding(np.int32([[-1]])))[0]
+    totals = sums.under(sample.holding(np.full((1, 1), -1, np.int32)))[0]
     z = np.abs(totals - 2 * sums.under(sample.negative(stems.literals))[0])
     classes = _classes(stems, sample.n_bits)
     bins = np.minimum(z * _BINS_A_UNIT, _N_BINS - 1).astype(np.int16) + classes * _N_BINS
@@ -45,7 +45,8 @@ def _classes(stems: Features, n_bits: int) -> Ints:
     n_links = sum(linked[members[:, place]] for place in range(members.shape[1]))
     classes = 4 * np.minimum(orders, 4) + (n_links > 0) + (n_links == orders)
     classes[np.arange(stems.size)[:, None], members] = 3
-    return classes[:, :-1]
+    of_bits: Ints = classes[:, :-1]
+    return of_bits
 
 
 def _false_shares(bins: Ints) -> Floats:

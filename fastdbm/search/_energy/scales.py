@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbm._plain import storable
-from fastdbm._types import Floats
+from fastdbm._types import Floats, Ints
 
 _HUGE = 1e300
 
@@ -53,7 +53,7 @@ def scales_for(scores: Floats) -> list[Scale]:
     return [Scale(name, distinct, _standardised(view, counts)) for name, view in views.items()]
 
 
-def _standardised(view: Floats, counts: Floats) -> Floats:
+def _standardised(view: Floats, counts: Ints) -> Floats:
     centred = view - np.average(view, weights=counts)
     levels: Floats = centred / np.sqrt(np.average(centred**2, weights=counts))
     return levels

@@ -1,4 +1,4 @@
-"""Optimal mixing in a pyramid of populations (Goldman and Punch's P3). It needs only comparisons."""
+"""Optimal mixing in a pyramid of populations (Goldman and Punch's P3), by comparisons alone."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -85,7 +85,7 @@ def _new_string(setting: Setting, state: MixingState, slot: int, number: int, us
 
 def _unseen_string(setting: Setting, rng: np.random.Generator) -> Packed:
     """In a space that is nearly used up, most random strings would lead to nothing new."""
-    for n_drawn in 2 ** np.arange(0, 21, 4):
+    for n_drawn in (2**power for power in range(0, 21, 4)):
         strings = bits.random_strings(n_drawn, setting.n_bits, rng)
         if len(unseen := setting.seen.unseen(strings)) or not setting.cache:
             break

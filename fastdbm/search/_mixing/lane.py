@@ -46,9 +46,11 @@ def climbing(
 
 def mixing(lane: Lane, donors: Level, seed: int) -> Lane:
     """The lane's string at the next level."""
-    score = float(lane.score[0])
-    counts = lane.number, lane.seeds_used, lane.level + 1
-    return Lane(*counts, score, *_arrays(lane.string, score), donors.order, None, donors, seed)
+    score, level = float(lane.score[0]), lane.level + 1
+    arrays = _arrays(lane.string, score)
+    return Lane(
+        lane.number, lane.seeds_used, level, score, *arrays, donors.order, None, donors, seed
+    )
 
 
 def _arrays(string: Packed, score: float) -> tuple[Packed, Packed, Floats, Ints]:
