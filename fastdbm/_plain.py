@@ -19,9 +19,10 @@ def storable(kind: _Kind) -> _Kind:
 
 
 class Encoder:
-    """Any other object becomes None, and its type's name is noted in `dropped`."""
+    """An object that is not storable becomes None, and its type's name is noted in `dropped`."""
 
-    def __init__(self) -> None:
+    def __init__(self, arguments_only: bool = False) -> None:
+        self._arguments_only = arguments_only  # of dataclasses: not what they have drawn or learnt
         self.arrays: Arrays = {}
         self.dropped: list[str] = []
         self._names: dict[int, str] = {}
@@ -42,7 +43,9 @@ class Encoder:
         if _KINDS.get(type(value).__name__) is not type(value):
             self.dropped.append(type(value).__qualname__)
             return None
-        names = getattr(value, "_fields", None) or [f.name for f in dataclasses.fields(value)]
+        names = getattr(value, "_fields", None) or [
+            f.name for f in dataclasses.fields(value) if f.init or not self._arguments_only
+        ]
         fields = {name: self.encode(getattr(value, name)) for name in names if hasattr(value, name)}
         return {"object": type(value).__name__, "fields": fields}
 

@@ -1,9 +1,16 @@
+import contextlib
 import importlib
 from pathlib import Path
 
 import pytest
 
 from fastdbm._kernels import threads, tiers
+
+with contextlib.suppress(ModuleNotFoundError):  # the kernels' tests run where it is absent
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 TIERS = ["portable", "avx2", "avx512"]

@@ -1,7 +1,6 @@
 import os
 import time
 
-import psutil
 import pytest
 
 from fastdbm.search._methods import METHODS
@@ -42,6 +41,8 @@ def eventually(condition):
 
 
 def is_running(pid):
+    import psutil
+
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

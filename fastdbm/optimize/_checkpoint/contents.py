@@ -116,7 +116,7 @@ def restore(search: Search, snapshot: Snapshot, entries: list[Entry]) -> None:
 
 def _written_by(search: Search) -> list[Any]:
     """All that the method's state depends on."""
-    encoder, settings = Encoder(), search.settings
+    encoder, settings = Encoder(arguments_only=True), search.settings
     checksum = zlib.crc32(json.dumps(encoder.encode(search.strategy)).encode())
     for array in encoder.arrays.values():
         checksum = zlib.crc32(array.tobytes(), checksum)
