@@ -49,11 +49,17 @@ def size_of(row):
 
 
 def plan_for(shared, method):
+    """A series for each size, so that the cheapest can run first."""
     plan = []
     for name, row in paper_rows(shared, method).items():
-        sizes = PAPER_SIZES if name in WHOLE_LADDER else (size_of(row),)
-        plan.append(Series(*problem_for(shared, name), method, method, sizes))
-    return sorted(plan, key=lambda series: len(series.sizes))  # the long ladders go last
+        problem = problem_for(shared, name)
+        sizes = PAPER_SIZES if name in WHOLE_LADDER else [size_of(row)]
+        plan += [Series(*problem, method, method, (size,)) for size in sizes]
+    return plan
+
+
+def cost(series):
+    return series.problem.n_bits**2.5 * series.sizes[0]
 
 
 def row_cells(row, summary):
@@ -96,7 +102,7 @@ def main():
         plan, path = plan_for(args.shared, method), RESULTS / f"table1-{method}.jsonl"
         if not args.report:
             with open_journal(path) as journal:
-                complete(plan, RUNS, journal, executor=None, progress=None)
+                complete(sorted(plan, key=cost), RUNS, journal, executor=None, progress=None)
         journal = Journal(path)
         runs += [run for series in plan for run in survey(series, RUNS, journal)[0]]
         print(f"### {method}\n\n{rows_table(args.shared, method, Study(runs))}")
