@@ -1,12 +1,16 @@
 """Figures that need no display and leave pyplot's global state alone."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+
+_MOST_LABELS = 40
 
 
 def new_figure(width: float, height: float) -> "Figure":
@@ -39,3 +43,13 @@ def axes_or_new(ax: "Axes | None", width: float = 6, height: float = 4) -> tuple
         figure = new_figure(width, height)
         return figure, figure.add_subplot()
     return cast("Figure", ax.get_figure(root=True)), ax
+
+
+def labelled_places(n_bits: int) -> range:
+    return range(0, n_bits, -(-n_bits // _MOST_LABELS))
+
+
+def label_bits(axis: "Axis", order: Sequence[int]) -> None:
+    places = labelled_places(len(order))
+    axis.set_ticks(places, [str(order[place]) for place in places], fontsize=6)
+    axis.set_label_text("bit")

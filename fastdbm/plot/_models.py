@@ -6,13 +6,11 @@ import numpy as np
 
 from fastdbm.models import BayesianNetwork
 from fastdbm.models._neural import NeuralModel
-from fastdbm.plot._figure import axes_or_new
+from fastdbm.plot._figure import axes_or_new, labelled_places
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_MOST_LABELS = 64
 
 
 def weights(model: NeuralModel, ax: "Axes | None" = None) -> "Figure":
@@ -49,7 +47,7 @@ def network(model: BayesianNetwork, ax: "Axes | None" = None) -> "Figure":
         style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "color": "C0"}
         ax.annotate("", places[child], places[parent], arrowprops=style | {"linewidth": 0.6})
     ax.scatter(places[:, 0], places[:, 1], s=14, color="black", zorder=4)
-    for bit in range(0, model.n_bits, -(-model.n_bits // _MOST_LABELS)):
+    for bit in labelled_places(model.n_bits):
         x, y = 1.09 * places[bit]
         ax.text(x, y, str(bit), ha="center", va="center", fontsize=7)
     ax.set(aspect="equal", xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))

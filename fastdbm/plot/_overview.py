@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from fastdbm.models import BayesianNetwork
 from fastdbm.models._neural import NeuralModel
+from fastdbm.plot._energy import interactions, layers
 from fastdbm.plot._figure import new_figure
 from fastdbm.plot._models import network, weights
 from fastdbm.plot._runs import convergence
+from fastdbm.search._energy.model import EnergyModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 _PANELS: list[tuple[type, Callable[[Any, "Axes"], object]]] = [
     (NeuralModel, weights),
     (BayesianNetwork, network),
+    (EnergyModel, interactions),
 ]
 
 
 def overview(result: "Result") -> "Figure":
     """A run's convergence, beside whatever pictures its model has."""
     panels = [draw for kind, draw in _PANELS if isinstance(result.model, kind)]
+    if isinstance(result.model, EnergyModel) and result.model.layers:
+        panels.append(layers)
     figure = new_figure(5 * (1 + len(panels)), 4.2)
     first, *others = figure.subplots(1, 1 + len(panels), squeeze=False)[0]
     convergence(result, first)

@@ -21,7 +21,7 @@ class Features(NamedTuple):
     rows: Int32s = np.empty((0, 1 + MOST_ORDER), np.int32)
 
     @classmethod
-    def of(cls, literals: Int32s | Ints, is_pattern: bool) -> "Features":
+    def of(cls, literals: Int32s | Ints, is_pattern: Bools | bool) -> "Features":
         rows = np.full((len(literals), 1 + MOST_ORDER), _PAD, np.int32)
         ordered = np.sort(literals, axis=1)[:, ::-1][:, :MOST_ORDER]
         rows[:, 0], rows[:, 1 : 1 + ordered.shape[1]] = is_pattern, ordered

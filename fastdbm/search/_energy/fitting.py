@@ -19,7 +19,7 @@ _NEW_TERMS_A_ROW = 1 / 8  # in a round
 _MOST_ROUNDS = 10
 _PROGRESS = 0.93  # rounds go on while each brings the unexplained variance down to this share
 _BETTER_SCALE = 0.85  # what a less plain scale must bring it down to
-_EXACT = 1e-5  # a residual, in deviations of the scores
+EXACT = 1e-5  # a residual, in deviations of the scores
 _SINGLE_BAR, _PRODUCT_BAR = 0.8, 2.3  # z-scores that keep a term
 _PATTERN_BAR = 0.7  # a share of the z-score that the luckiest false pattern would have
 
@@ -35,7 +35,7 @@ class Fit(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
-        return self.noise < _EXACT and self.spare_rows >= 8
+        return self.noise < EXACT and self.spare_rows >= 8
 
     def surest(self, least_z: float) -> "Fit":
         """Without the terms that may be chance."""
@@ -62,7 +62,7 @@ def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: 
         scales = [fitted.scale]
         room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - fitted.features.size)
         if (
-            fitted.noise < _EXACT
+            fitted.noise < EXACT
             or fitted.noise**2 > _PROGRESS * before**2
             or number + 1 == _MOST_ROUNDS
         ):
@@ -89,9 +89,9 @@ def _pruned(
         its_levels = candidate.to_level(scores)
         its_weights = regression.solve(its_levels)
         error = np.square(regression.residuals(its_levels, its_weights)).sum()
-        if error < _BETTER_SCALE * least_error - n_rows * _EXACT**2:
+        if error < _BETTER_SCALE * least_error - n_rows * EXACT**2:
             least_error, scale, levels, weights = error, candidate, its_levels, its_weights
-    variance = max(least_error / (n_rows - features.size - 1), _EXACT**2)
+    variance = max(least_error / (n_rows - features.size - 1), EXACT**2)
     kept, weights = regression.pruned(weights, variance * _bars(features, sample.n_bits) ** 2)
     misses = levels - weighted_sum(columns, weights, n_rows)
     spare_rows = n_rows - int(kept.sum()) - 1

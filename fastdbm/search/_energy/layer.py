@@ -16,7 +16,7 @@ from fastdbm.search._strategy import Scored
 
 _HOT, _COLD = 1.0, 0.05
 _QUENCH = np.geomspace(0.1, 0.02, 4)
-_SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
+SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
 _MOST_UNITS_KEPT = 0.7  # a share; a layer that merges less is not worth its own sample
 _ROWS_A_UNIT = 16  # that a hidden layer may use
 
@@ -82,7 +82,7 @@ class Layer(NamedTuple):
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
         """Units that move as one in all of 64 quick quenches become one; None if few do."""
         assert self.fit is not None
-        sure = self._replace(fit=self.fit.surest(_SURE_Z))
+        sure = self._replace(fit=self.fit.surest(SURE_Z))
         quenched = sure._annealed(64, _QUENCH, 0, rng, threads)
         histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]
         kinds, group_of = np.unique(np.append(np.uint64(0), histories), return_inverse=True)

@@ -1,25 +1,17 @@
 """The learnt energy, as users see it."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastdbm._kernels import bits
 from fastdbm._types import Floats
-from fastdbm.search._energy.layer import Layer
-
-
-class Term(NamedTuple):
-    """Adds `weight` where the `bits` have the values in `pattern`.
-
-    Without a pattern, it adds `weight` times the product of their spins, 2x − 1.
-    """
-
-    bits: tuple[int, ...]
-    weight: float
-    pattern: tuple[int, ...] | None
+from fastdbm.search._energy.explanation import Term, generalised, simplified, terms_of
+from fastdbm.search._energy.features import Sample
+from fastdbm.search._energy.fitting import Fit
+from fastdbm.search._energy.layer import SURE_Z, Layer
 
 
 class EnergyModel:
@@ -41,7 +33,7 @@ class EnergyModel:
 
     def __init__(self, visible: Layer, hidden: tuple[Layer, ...], sign: float) -> None:
         assert visible.fit is not None
-        self._fit, self._hidden, self._sign = visible.fit, hidden, sign
+        self._visible, self._hidden, self._sign = visible, hidden, sign
         self.n_bits, self.scale, self.error = (
             len(visible.base),
             visible.fit.scale.name,
@@ -60,17 +52,10 @@ class EnergyModel:
 
     @cached_property
     def terms(self) -> list[Term]:
-        """The largest weights first."""
-        features, (_, slope) = self._fit.features, self._line
-        weights = slope * features.as_terms(self._fit.weights).weights
-        terms = []
-        for row in np.argsort(-np.abs(weights), kind="stable"):
-            literals = sorted(
-                literal for literal in features.rows[row, 1:].tolist() if literal >= 0
-            )
-            pattern = tuple(literal & 1 for literal in literals) if features.rows[row, 0] else None
-            terms.append(Term(tuple(each >> 1 for each in literals), float(weights[row]), pattern))
-        return terms
+        """Each has `bits`, a `weight` and a `pattern` or None. The largest weights come first."""
+        slope = self._line[1]
+        terms = [term._replace(weight=slope * term.weight) for term in self._standard_terms[1:]]
+        return sorted(terms, key=lambda term: -abs(term.weight))
 
     @property
     def weights(self) -> Floats:
@@ -79,16 +64,16 @@ class EnergyModel:
 
     @property
     def constant(self) -> float:
-        products = self._fit.weights[~self._fit.features.is_pattern]
-        return float(self._line[0] + self._line[1] * (self._fit.constant + products.sum() / 2))
+        return self._line[0] + self._line[1] * self._standard_terms[0].weight
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
-        """The sets of two or more bits that terms link, directly or through other bits."""
+        """The sets of bits that terms link, directly or not. Terms that may be chance do not."""
         from scipy.cluster.hierarchy import DisjointSet
 
         linked = DisjointSet(range(self.n_bits))
-        for first, *others in (term.bits for term in self.terms):
+        sure = self.terms if self._fit.is_exact else terms_of(self._fit.surest(SURE_Z))[1:]
+        for first, *others in (term.bits for term in sure):
             for other in others:
                 linked.merge(first, other)
         return sorted(tuple(sorted(group)) for group in linked.subsets() if len(group) > 1)
@@ -104,6 +89,16 @@ class EnergyModel:
         ]
 
     @cached_property
+    def _fit(self) -> Fit:
+        assert self._visible.fit is not None
+        return generalised(self._visible.fit, Sample(self._visible.sample.strings, self.n_bits))
+
+    @cached_property
+    def _standard_terms(self) -> list[Term]:
+        terms = terms_of(self._fit)
+        return simplified(terms) if self._fit.is_exact else terms
+
+    @cached_property
     def _line(self) -> tuple[float, float]:
         """The offset and slope from the fit's standardised levels to the `scale`."""
         if self.scale == "rank":
@@ -111,4 +106,4 @@ class EnergyModel:
         low, high = self._sign * self._fit.scale.to_score(np.array([0.0, 1.0]))
         if self.scale == "log":
             low, high = np.log(np.abs([low, high]))
-        return low, high - low
+        return float(low), float(high - low)

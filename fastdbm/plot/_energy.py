@@ -1,0 +1,58 @@
+"""What a learnt energy says about the objective."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastdbm.plot._figure import axes_or_new, label_bits
+from fastdbm.search._energy.model import EnergyModel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def interactions(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
+    """For each pair of bits, the summed magnitude of the terms that hold both.
+
+    The bits of each group stand together, so that independent blocks show as squares.
+    """
+    _check(model, "interactions")
+    strength = np.zeros((model.n_bits, model.n_bits))
+    for term in model.terms:
+        strength[np.ix_(term.bits, term.bits)] += abs(term.weight)
+    np.fill_diagonal(strength, 0)
+    grouped = [bit for group in model.groups for bit in group]
+    order = [*grouped, *sorted(set(range(model.n_bits)).difference(grouped))]
+    figure, ax = axes_or_new(ax, 5.6, 4.6)
+    image = ax.imshow(strength[np.ix_(order, order)], cmap="Blues", vmin=0)
+    figure.colorbar(image, ax=ax, label="weight of shared terms")
+    label_bits(ax.xaxis, order)
+    label_bits(ax.yaxis, order)
+    return figure
+
+
+def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
+    """The hidden layers, each unit as a bar over the bits that it moves as one."""
+    _check(model, "layers")
+    units_by_layer = [[(bit,) for bit in range(model.n_bits)], *model.layers]
+    unit_of = np.full((len(units_by_layer), model.n_bits), model.n_bits)  # held bits come last
+    for row, units in zip(unit_of, units_by_layer, strict=True):
+        for number, unit in enumerate(units):
+            row[list(unit)] = number
+    order = np.lexsort(unit_of)
+    place = order.argsort()
+    figure, ax = axes_or_new(ax, 6, 1.2 + 0.5 * len(units_by_layer))
+    for height, units in enumerate(units_by_layer):
+        bars = [(place[list(unit)].min() - 0.4, len(unit) - 0.2) for unit in units]
+        ax.broken_barh(bars, (height - 0.35, 0.7), color=f"C{height}")
+    names = ["bits", *(f"{len(units)} units" for units in model.layers)]
+    ax.set_yticks(range(len(names)), names)
+    ax.set_xlim(-1, model.n_bits)
+    label_bits(ax.xaxis, order.tolist())
+    return figure
+
+
+def _check(model: object, picture: str) -> None:
+    if not isinstance(model, EnergyModel):
+        raise TypeError(f"{picture} needs the model of an auto or energy run, not {model!r}")
