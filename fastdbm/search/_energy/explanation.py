@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from fastdbm.search._energy.features import Features, Sample
+import numpy as np
+
+from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
 from fastdbm.search._energy.fitting import EXACT, Fit
 
 
@@ -21,16 +23,12 @@ class Term(NamedTuple):
     pattern: tuple[int, ...] | None = None
 
 
-def generalised(fit: Fit, sample: Sample) -> Fit:
-    """Without the literals of a pattern that exclude no row of the sample."""
-    features = fit.features
-    literals, columns = features.literals.copy(), sample.columns(features)
-    for place in range(literals.shape[1]):
-        shorter = literals.copy()
-        shorter[:, place] = -1
-        is_idle = (sample.holding(shorter) == columns).all(axis=1) & features.is_pattern
-        literals[is_idle & (shorter >= 0).any(axis=1), place] = -1
-    return fit._replace(features=Features.of(literals, features.is_pattern))
+def plainest(fit: Fit, sample: Sample) -> Fit:
+    """A fit with the same values on the sample."""
+    fit = _generalised(fit, sample)
+    if not fit.is_exact:
+        return fit
+    return _generalised(_with_terms(fit, _simplified(terms_of(fit))), sample)
 
 
 def terms_of(fit: Fit) -> list[Term]:
@@ -46,7 +44,36 @@ def terms_of(fit: Fit) -> list[Term]:
     return terms
 
 
-def simplified(terms: list[Term]) -> list[Term]:
+def _with_terms(fit: Fit, terms: list[Term]) -> Fit:
+    """The inverse of `terms_of`."""
+    constant = sum(term.weight for term in terms if term.pattern is None)
+    terms = [term for term in terms if term.bits]
+    literals = np.full((len(terms), MOST_ORDER), -1)
+    for row, (bits, _, pattern) in zip(literals, terms, strict=True):
+        row[: len(bits)] = 2 * np.array(bits) + (pattern or 1)
+    features = Features.of(literals, np.array([term.pattern is not None for term in terms], bool))
+    weights = np.where(features.is_pattern, 1, -2) * [term.weight for term in terms]
+    return fit._replace(features=features, weights=weights, constant=constant)
+
+
+def _generalised(fit: Fit, sample: Sample) -> Fit:
+    """Without the literals of a pattern that exclude no row of the sample.
+
+    Where either of two could go, the one that more terms use does: that leaves fewer links.
+    """
+    features, columns = fit.features, sample.columns(fit.features)
+    members = features.literals >> 1
+    uses = np.bincount(members[members >= 0], minlength=sample.n_bits)
+    literals = np.take_along_axis(features.literals, (-uses[members]).argsort(kind="stable"), 1)
+    for place in range(literals.shape[1]):
+        shorter = literals.copy()
+        shorter[:, place] = -1
+        is_idle = (sample.holding(shorter) == columns).all(axis=1) & features.is_pattern
+        literals[is_idle & (shorter >= 0).any(axis=1), place] = -1
+    return fit._replace(features=Features.of(literals, features.is_pattern))
+
+
+def _simplified(terms: list[Term]) -> list[Term]:
     """Products of spins write a function in one way only. Patterns then replace many of them."""
     products: defaultdict[tuple[int, ...], float] = defaultdict(float)
     for term in terms:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastdbm._kernels import bits
 from fastdbm._types import Floats
-from fastdbm.search._energy.explanation import Term, generalised, simplified, terms_of
+from fastdbm.search._energy.explanation import Term, plainest, terms_of
 from fastdbm.search._energy.features import Sample
 from fastdbm.search._energy.fitting import Fit
 from fastdbm.search._energy.layer import SURE_Z, Layer
@@ -34,11 +34,8 @@ class EnergyModel:
     def __init__(self, visible: Layer, hidden: tuple[Layer, ...], sign: float) -> None:
         assert visible.fit is not None
         self._visible, self._hidden, self._sign = visible, hidden, sign
-        self.n_bits, self.scale, self.error = (
-            len(visible.base),
-            visible.fit.scale.name,
-            visible.error,
-        )
+        self.n_bits = len(visible.base)
+        self.scale, self.error = visible.fit.scale.name, visible.error
 
     def __repr__(self) -> str:
         sizes = f"{self.n_bits} bits, {len(self.terms)} terms, {len(self.groups)} groups"
@@ -54,7 +51,7 @@ class EnergyModel:
     def terms(self) -> list[Term]:
         """Each has `bits`, a `weight` and a `pattern` or None. The largest weights come first."""
         slope = self._line[1]
-        terms = [term._replace(weight=slope * term.weight) for term in self._standard_terms[1:]]
+        terms = [term._replace(weight=slope * term.weight) for term in terms_of(self._fit)[1:]]
         return sorted(terms, key=lambda term: -abs(term.weight))
 
     @property
@@ -64,7 +61,7 @@ class EnergyModel:
 
     @property
     def constant(self) -> float:
-        return self._line[0] + self._line[1] * self._standard_terms[0].weight
+        return self._line[0] + self._line[1] * terms_of(self._fit)[0].weight
 
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
@@ -91,12 +88,7 @@ class EnergyModel:
     @cached_property
     def _fit(self) -> Fit:
         assert self._visible.fit is not None
-        return generalised(self._visible.fit, Sample(self._visible.sample.strings, self.n_bits))
-
-    @cached_property
-    def _standard_terms(self) -> list[Term]:
-        terms = terms_of(self._fit)
-        return simplified(terms) if self._fit.is_exact else terms
+        return plainest(self._visible.fit, Sample(self._visible.sample.strings, self.n_bits))
 
     @cached_property
     def _line(self) -> tuple[float, float]:

@@ -1,0 +1,61 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from fastdbm._kernels import bits
+from fastdbm._kernels.terms import Annealer, Terms
+from tests.reference import terms as reference
+
+
+def random_terms(n_bits, rng, n_terms=40):
+    literals = np.full((n_terms, 4), -1, np.int32)
+    is_pattern = rng.random(n_terms) < 0.5
+    for row, patterned in zip(literals, is_pattern, strict=True):
+        chosen = rng.permutation(n_bits)[: rng.integers(1, 5)]
+        row[: len(chosen)] = 2 * chosen + (rng.integers(2, size=len(chosen)) if patterned else 1)
+    terms = Terms.of(literals, is_pattern, rng.normal(size=n_terms))
+    return Annealer(terms, n_bits), lambda X: reference.value(X, reference.listed(terms))
+
+
+@pytest.mark.parametrize("n_bits", [1, 12, 63, 65])
+def test_the_gain_of_each_flip_is_the_change_of_the_sum(n_bits):
+    rng = np.random.default_rng(n_bits)
+    annealer, objective = random_terms(n_bits, rng)
+    X = rng.integers(2, size=(5, n_bits))
+    expected = [-reference.flip_gains(x, objective) for x in X]
+    assert annealer.losses(bits.pack(X), rng) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("term_moves", [0, 6])
+@pytest.mark.parametrize("seed", range(5))
+def test_annealing_reaches_the_enumerated_maximum(seed, term_moves):
+    rng = np.random.default_rng(seed)
+    annealer, objective = random_terms(12, rng)
+    schedule = np.geomspace(3, 0.05, 200)
+    found = annealer.anneal(bits.random_strings(8, 12, rng), schedule, rng, 1, term_moves)
+    everything = np.array(list(itertools.product([0, 1], repeat=12)))
+    best = objective(bits.unpack_for_user(found, 12)).max()
+    assert best == pytest.approx(objective(everything).max())
+
+
+def test_cold_chains_end_at_local_optima_and_combining_gains():
+    rng = np.random.default_rng(0)
+    annealer, objective = random_terms(400, rng, 500)
+    starts = bits.random_strings(6, 400, rng)
+    found = annealer.anneal(starts, np.zeros(30), rng, 1, combine_with=starts[:0])
+    X = bits.unpack_for_user(found, 400)
+    assert all(reference.flip_gains(x, objective).max() < 1e-9 for x in X[1:])
+    assert objective(X)[0] > objective(X)[1:].max()
+
+
+def test_threads_do_not_change_the_chains(finely_cut):
+    annealer, _ = random_terms(70, np.random.default_rng(0))
+
+    def run(threads):
+        rng = np.random.default_rng(1)
+        return annealer.anneal(bits.random_strings(7, 70, rng), np.ones(5), rng, threads, 3)
+
+    whole = run(1)
+    finely_cut()
+    assert (run(3) == whole).all()

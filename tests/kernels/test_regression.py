@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from fastdbm._kernels import bits
+from fastdbm._kernels.regression import LeastSquares, SpinSums, weighted_sum
+
+pytestmark = pytest.mark.usefixtures("tier")
+
+
+def least_squares(columns, values):
+    return np.linalg.lstsq(np.c_[columns.T, np.ones(len(values))], values)[0][:-1]
+
+
+@pytest.mark.parametrize(("n_columns", "n_rows"), [(1, 9), (7, 63), (20, 65), (70, 700)])
+def test_least_squares_is_numpys(n_columns, n_rows):
+    rng = np.random.default_rng(0)
+    columns, values = rng.integers(2, size=(n_columns, n_rows)), rng.normal(size=n_rows)
+    weights = LeastSquares(bits.pack(columns), n_rows, 1).solve(values)
+    assert weights == pytest.approx(least_squares(columns, values), abs=1e-6)
+    assert weighted_sum(bits.pack(columns), weights, n_rows) == pytest.approx(weights @ columns)
+
+
+def test_pruning_keeps_the_true_columns_and_refits_them():
+    rng = np.random.default_rng(0)
+    columns = rng.integers(2, size=(30, 300))
+    values = 3 * columns[4] - 2 * columns[17] + rng.normal(0, 0.1, 300)
+    regression = LeastSquares(bits.pack(columns), 300, 1)
+    kept, weights = regression.pruned(regression.solve(values), np.full(30, 1.0))
+    assert np.flatnonzero(kept).tolist() == [4, 17]
+    assert weights[kept] == pytest.approx(least_squares(columns[kept], values), abs=1e-6)
+
+
+@pytest.mark.parametrize(("n_rows", "n_bits"), [(1, 1), (63, 65), (300, 64), (129, 130)])
+def test_spin_sums_under_masks(n_rows, n_bits):
+    rng = np.random.default_rng(0)
+    X, masks = rng.integers(2, size=(n_rows, n_bits)), rng.integers(2, size=(270, n_rows))
+    values = rng.normal(size=n_rows)
+    by_bit, totals = SpinSums(bits.pack(X), n_bits, values, 1).under(bits.pack(masks))
+    assert by_bit == pytest.approx((masks * values) @ (2 * X - 1), abs=1e-3)
+    assert totals[:, 0] == pytest.approx(masks @ values, abs=1e-3)
