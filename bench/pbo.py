@@ -14,19 +14,15 @@ import numpy as np
 from scipy.stats import rankdata
 
 import fastdbm
-from bench import peers
 from bench.journal import results
+from bench.suite import peers
 from fastdbm.study._tables import markdown_table
 
 N_BITS, INSTANCE = 100, 2  # this instance masks the bits, and scales and shifts the values
 BUDGETS = (1000, 10_000, 100_000)
 
 
-def auto(objective, n_bits, budget, seed):
-    fastdbm.maximize(objective, n_bits, seed=seed, max_evaluations=budget, threads=1)
-
-
-METHODS = {"auto": auto, "gomea": peers.gomea, "GA": peers.genetic_algorithm}
+METHODS = {"auto": peers.ours, "gomea": peers.gomea, "GA": peers.genetic_algorithm}
 
 
 def best_at_budgets(function, method, seed):

@@ -1,7 +1,6 @@
 """The elastic net and the mixtures, on one core."""
 
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 from sklearn import mixture as peer
@@ -10,15 +9,7 @@ from fastdbm import tsp
 from fastdbm.mixture import BernoulliMixture, GaussianMixture
 from tests.reference.elastic import dense_tour
 
-from . import timing
-
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-
-
-def public(name):
-    if not (DATA / name).exists():
-        raise NotImplementedError("the public instances are absent")  # asv skips
-    return DATA / name
+from . import public, timing
 
 
 def net_alone(cities, seed=0):
@@ -35,7 +26,7 @@ class DenseNet:
     timeout = 600
 
     def setup(self):
-        self.instance = tsp.read(public("tsplib/pcb442.tsp"))
+        self.instance = tsp.read(public.path("data/tsplib/pcb442.tsp"))
 
     def track_speedup(self):
         instance, seeds = self.instance, range(5)
@@ -71,8 +62,8 @@ class Clusters:
     params = ("s1", "a1", "unbalance")
 
     def setup(self, name):
-        self.X = np.loadtxt(public(f"points/{name}.data.gz"))
-        self.count = int(np.loadtxt(public(f"points/{name}.labels0.gz")).max())
+        self.X = np.loadtxt(public.path(f"data/points/{name}.data.gz"))
+        self.count = int(np.loadtxt(public.path(f"data/points/{name}.labels0.gz")).max())
 
     def track_speedup_over_ten_starts_of_scikit_learn(self, name):
         theirs = peer.GaussianMixture(self.count, n_init=10, random_state=0)

@@ -1,11 +1,25 @@
-"""Other optimisers, untuned, each maximising a Python function of one string."""
+"""Optimisers, untuned, each maximising a Python function of one string."""
 
 import gomea as gomea_library
 import numpy as np
 
+import fastdbm
+
 
 class Finished(Exception):
     """An objective raises this to end a run."""
+
+
+def ours(objective, n_bits, budget, seed, target=None, method="auto"):
+    fastdbm.maximize(
+        objective,
+        n_bits,
+        method=method,
+        seed=seed,
+        max_evaluations=budget,
+        target=target,
+        threads=1,
+    )
 
 
 def gomea(objective, n_bits, budget, seed, target=1e300):

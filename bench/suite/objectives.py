@@ -1,0 +1,86 @@
+"""What slow, parallel, saved and compiled objectives cost."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numba
+import numpy as np
+
+import fastdbm
+
+from . import public, timing
+
+
+class Workers:
+    params = ("trap5-50", "hiff-64", "spin-100")
+    timeout = 1800
+
+    def setup(self, name):
+        self.boxes = [public.black_box(name, seed) for seed in range(3)]
+
+    def track_eight_workers_speedup(self, name):
+        """To the optimum of an objective that sleeps 20 ms, by the wall clock; three seeds."""
+
+        def runs(workers):
+            for seed, box in enumerate(self.boxes):
+                slow = partial(after_sleeping, box.batch)
+                options = {"seed": seed, "workers": workers, "target": box.optimum - 1e-6}
+                assert fastdbm.maximize(slow, box.n_bits, **options).success
+
+        return timing.time_ratio(partial(runs, None), partial(runs, 8), 1, wall_clock=True)
+
+
+def after_sleeping(batch, x):
+    time.sleep(0.02)
+    return batch(x[None])[0]
+
+
+def busy_for_a_millisecond(x):
+    end = time.perf_counter() + 0.001
+    while time.perf_counter() < end:
+        pass
+    return np.sin(x @ np.arange(len(x)))
+
+
+def track_time_with_a_checkpoint(method):
+    """Over that without one: 8,000 evaluations of a millisecond each, by the wall clock."""
+    run = partial(
+        fastdbm.maximize, busy_for_a_millisecond, 100, method=method, seed=0, max_evaluations=8000
+    )
+
+    def saved():
+        with tempfile.TemporaryDirectory() as folder:
+            run(checkpoint=Path(folder, "run"))
+
+    return timing.time_ratio(saved, run, repeats=2, wall_clock=True)
+
+
+track_time_with_a_checkpoint.params = ["auto", "dbm"]
+track_time_with_a_checkpoint.timeout = 300
+
+
+def track_compiled_objective_speedup():
+    """A whole `umda` run on a `numba.njit` function, over the same run calling it from Python."""
+
+    @numba.njit
+    def leading_ones(x):
+        return np.argmin(x)
+
+    run = partial(fastdbm.maximize, space=64, method="umda", population_size=5000, seed=0)
+    run = partial(run, max_evaluations=100_000, threads=1)
+    return timing.time_ratio(partial(run, lambda x: leading_ones(x)), partial(run, leading_ones))
+
+
+def track_import_time_over_numpys():
+    """What `import fastdbm` adds to `import numpy`, as a share of it."""
+    program = (
+        "from time import perf_counter as now; a = now(); import numpy; b = now(); import fastdbm;"
+        "print(b - a, now() - b)"
+    )
+    times = [subprocess.check_output([sys.executable, "-c", program]).split() for _ in range(15)]
+    numpy_alone, added = np.array(times, float).min(axis=0)
+    return added / numpy_alone
