@@ -59,7 +59,9 @@ def plan_for(shared, method):
 
 
 def cost(series):
-    return series.problem.n_bits**2.5 * series.sizes[0]
+    """The ladders' upper rungs come last: they are long, and settle nothing."""
+    (size,), n_bits = series.sizes, series.problem.n_bits
+    return series.problem_label in WHOLE_LADDER and size > 5000, n_bits**2.5 * size
 
 
 def row_cells(row, summary):

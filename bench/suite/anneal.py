@@ -39,7 +39,7 @@ class Gset:
 
 
 def track_small_instances_missed():
-    """Runs, of five on each indexed instance of at most 250 bits, that miss its best known value."""
+    """Runs that miss the best known value, of five on each instance of at most 250 bits."""
     missed = 0
     for row in public.table("data/index.csv"):
         if row["kind"] in ("tsplib", "points") or int(row["size"]) > 250:

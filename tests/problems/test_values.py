@@ -22,6 +22,7 @@ def cases(n):
     edges, weights = rng.integers(n, size=(3 * n, 2)), rng.normal(size=3 * n)
     fields, matrix = rng.normal(size=n), rng.normal(size=(n, n))
     neighbors, tables = rng.integers(n, size=(n, 3)), rng.random((n, 8))
+    wide = rng.integers(n, size=(n, 10)), rng.random((n, 1024))
     clauses = [rng.integers(1, n + 1, k % 5) * rng.choice([-1, 1], k % 5) for k in range(40)]
     costs = rng.integers(1, 9, 30)
     k = max(d for d in range(1, 14) if n % d == 0)
@@ -31,6 +32,7 @@ def cases(n):
         (Trap(n, k), lambda X: reference.trap(X, k)),
         (scattered, lambda X: reference.trap(X[:, scattered.blocks], k)),
         (NK(neighbors, tables), lambda X: reference.nk(X, neighbors, tables)),
+        (NK(*wide), lambda X: reference.nk(X, *wide)),
         (MaxCut(edges, weights, n_bits=n), lambda X: reference.cut(X, edges, weights)),
         (Ising(edges, weights, fields), lambda X: reference.ising(X, edges, weights, fields)),
         (QUBO(matrix), lambda X: reference.qubo(X, matrix)),
@@ -49,7 +51,7 @@ def test_values_match_the_reference(tier, n):
         assert_allclose(problem(X), expected(X), atol=1e-9, err_msg=problem.name)
 
 
-@pytest.mark.parametrize("n", [1, 2, 64, 256])
+@pytest.mark.parametrize("n", [1, 2, 8, 64, 128, 1024])
 def test_hiff_matches_the_reference(tier, n):
     assert_array_equal(HIFF(n)(strings(n)), reference.hiff(strings(n)))
 
@@ -87,7 +89,7 @@ def test_elimination_is_exact_when_it_must_enumerate_some_bits(monkeypatch):
 
 
 def test_unknown_optima_stay_unknown():
-    assert [problem.optimum for problem, _ in cases(12)[3:]] == [None] * 6
+    assert [problem.optimum for problem, _ in cases(12)[3:]] == [None] * 7
     assert NK.random(200, 5, seed=0).optimum is None
     assert 0.7 * 500 < NK.random(500, 3, seed=0, adjacent=True).optimum < 0.8 * 500
 

@@ -4,6 +4,7 @@
 
 cdef enum:
     SLAB = 64
+    SLAB_WORDS = 8
 
 SLAB_ROWS = SLAB
 
@@ -80,21 +81,20 @@ cdef class Traps(Fitness):
             values[r] = total[r]
 
 
-cdef inline int64_t hiff_of_word(uint64_t word, int n_bits) noexcept nogil:
-    """Bit i of `uniform` says that a uniform block of the current width starts there."""
-    cdef uint64_t same_as_next = ~(word ^ (word >> 1)), uniform = ~0ULL >> (64 - n_bits)
-    cdef int64_t total = n_bits
+cdef inline uint64_t hiff_of_word(uint64_t word, uint64_t used) noexcept nogil:
+    """The score of the blocks of 2 to 64 bits, by shifts and masks alone, which vectorise.
+
+    Where a block of the current width starts, `uniform` says if it is, and `halved` has half of
+    the score within it.
+    """
+    cdef uint64_t same_as_next = ~(word ^ (word >> 1)), uniform = used, halved = 0, starts
     cdef int level, half
     for level in range(6):
         half = 1 << level
-        uniform &= (uniform >> half) & (same_as_next >> (half - 1))
-        uniform &= ~0ULL // (~0ULL >> (64 - 2 * half))  # the aligned starts
-        total += 2 * half * popcount(uniform)
-    return total
-
-
-cdef inline bint is_uniform(const uint64_t *words, Py_ssize_t n_words) noexcept nogil:
-    return words[0] + 1 <= 1 and not memcmp(words, words + 1, 8 * (n_words - 1))
+        starts = ~0ULL // (~0ULL >> (64 - 2 * half))
+        uniform &= (uniform >> half) & (same_as_next >> (half - 1)) & starts
+        halved = ((halved + (halved >> half)) & ((starts << half) - starts)) + (uniform << level)
+    return 2 * halved
 
 
 @cython.final
@@ -105,19 +105,40 @@ cdef class Hierarchy(Fitness):
         self, const uint64_t[:, ::1] strings, Py_ssize_t n_bits, double[::1] out,
         Py_ssize_t start, Py_ssize_t stop,
     ):
-        cdef Py_ssize_t n_words = strings.shape[1], row, word, span
-        cdef int64_t total
+        cdef Py_ssize_t n_words = strings.shape[1], count = n_words * (stop - start), i, span = 1
+        cdef Arena scratch = Arena()
+        cdef int32_t *scores = <int32_t *> scratch.allocate(4 * count)
+        cdef uint64_t *states = <uint64_t *> scratch.allocate(4 * count)
+        cdef const uint64_t *blocks = &strings[start, 0]
+        cdef uint64_t used = ~0ULL >> (64 - min(n_bits, 64))
+        cdef bint is_uniform
         with nogil:
-            for row in range(start, stop):
-                total = 0
-                for word in range(n_words):
-                    total += hiff_of_word(strings[row, word], min(n_bits, 64))
-                span = 2
-                while span <= n_words:
-                    for word from 0 <= word < n_words by span:
-                        total += 64 * span * is_uniform(&strings[row, word], span)
-                    span *= 2
-                out[row] = total
+            for i in range(count):
+                scores[i] = hiff_of_word(blocks[i], used)
+            # Blocks merge in pairs, each stood for by a word that is uniform if the block is.
+            while span < n_words:
+                span, count = 2 * span, count // 2
+                for i in range(count):
+                    is_uniform = (blocks[2 * i] == blocks[2 * i + 1]) & (blocks[2 * i] + 1 <= 1)
+                    scores[i] = scores[2 * i] + scores[2 * i + 1] + 64 * span * is_uniform
+                    states[i] = blocks[2 * i] if is_uniform else 1
+                blocks = states
+            for i in range(count):
+                out[start + i] = n_bits + scores[i]
+
+
+cdef inline void extend_index(
+    const uint8_t *slab, const int32_t *variables, Py_ssize_t count, uint32_t *index
+) noexcept nogil:
+    """Appends up to eight variables' bits. They fit a byte, so a word serves eight strings."""
+    cdef uint64_t words[SLAB_WORDS]
+    cdef Py_ssize_t i, r
+    memset(words, 0, SLAB)
+    for i in range(count):
+        for r in range(SLAB_WORDS):
+            words[r] = 2 * words[r] + (<const uint64_t *> (slab + variables[i] * SLAB))[r]
+    for r in range(SLAB):
+        index[r] = (index[r] << count) + (<uint8_t *> words)[r]
 
 
 @cython.final
@@ -133,16 +154,12 @@ cdef class Tables(Fitness):
 
     cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
         cdef uint32_t index[SLAB]
-        cdef const uint8_t *bits
         cdef const double *table
-        cdef Py_ssize_t term, i, r
+        cdef Py_ssize_t term, first, r, width = self.variables.shape[1]
         for term in range(self.variables.shape[0]):
-            for r in range(SLAB):
-                index[r] = 0
-            for i in range(self.variables.shape[1]):
-                bits = slab + self.variables[term, i] * SLAB
-                for r in range(SLAB):
-                    index[r] = 2 * index[r] + bits[r]
+            memset(index, 0, sizeof(index))
+            for first in range(0, width, 8):
+                extend_index(slab, &self.variables[term, first], min(8, width - first), index)
             table = &self.tables[term, 0]
             for r in range(SLAB):
                 values[r] += table[index[r]]

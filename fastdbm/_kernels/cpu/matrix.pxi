@@ -94,7 +94,7 @@ cdef class Arena:
 
     cdef Matrix matrix(self, Py_ssize_t rows, Py_ssize_t columns) except *:
         cdef Py_ssize_t stride = padded(columns)
-        if stride % 256 == 0:
+        if stride % 64 == 0:
             stride += PADDING  # or a column would fall into a few cache sets
         return Matrix(<float *> self.allocate(4 * padded(rows) * stride), stride, columns)
 

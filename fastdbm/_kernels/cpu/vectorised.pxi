@@ -4,7 +4,7 @@
 cimport cython
 from libc.math cimport pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from fastdbm._kernels.cpu.random cimport below, next_word, scramble
 

@@ -1,0 +1,32 @@
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def python(*arguments):
+    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True).splitlines()
+
+
+def test_feature_selection_beats_keeping_the_noise():
+    lines = python(EXAMPLES / "feature_selection.py", "--splits=1", "--features=4", "--noise=4")
+    searched = {line[:18].strip(): float(line.split()[-2]) for line in lines[2:]}
+    assert lines[0].startswith("26 evaluations each")
+    assert searched["fastdbm"] > searched["every feature"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs GNU's gcc")
+def test_gcc_flags_shrink_the_program():
+    script = [EXAMPLES / "gcc_size.py", EXAMPLES / "sudoku.c"]
+    command = shlex.join([sys.executable, *map(str, script)])
+    flags = ["--bits=32", "--sense=min", "--max-evaluations=8", "--seed=0", "--workers=2"]
+    lines = python(
+        "-m", "fastdbm", "solve", "--command", command, *flags, "--initial", "1" + "0" * 31
+    )
+    value, string = (line.split()[-1] for line in lines[1:3])
+    assert int(value) == int(python(*script, string)[-1]) < int(python(*script, "0" * 32)[-1])
