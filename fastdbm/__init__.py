@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fastdbm import models, problems
 from fastdbm._errors import Interrupted, ObjectiveError
+from fastdbm._version import __version__ as __version__
 from fastdbm.optimize._calls import maximize, minimize, solve
 from fastdbm.optimize._optimizer import Optimizer
 from fastdbm.optimize._result import Result
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from fastdbm import plot as plot
     from fastdbm import study as study
     from fastdbm import tsp as tsp
-
-__version__ = "0.1.0"
 
 __all__ = [
     "EDA",

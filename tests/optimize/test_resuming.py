@@ -125,7 +125,7 @@ def test_other_code_keeps_the_evaluations_and_restarts(change, tmp_path, monkeyp
     log, options = Logged(TRAP), {"seed": 0, "checkpoint": tmp_path / "run"}
     first = maximize(log, 24, method="boa", max_evaluations=130, **options)
     if change == "version":
-        monkeypatch.setattr(fastdbm, "__version__", "99")
+        monkeypatch.setattr("fastdbm._version.__version__", "99")
     elif change == "tier":
         monkeypatch.setattr("fastdbm._kernels.tiers.NAME", "other")
     method = "auto" if change == "method" else "boa"

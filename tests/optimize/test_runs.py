@@ -1,6 +1,7 @@
 import itertools
 import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -249,3 +250,15 @@ def test_a_model_too_large_is_refused_before_any_call():
     with pytest.raises(ValueError, match="over the limit"):
         maximize(log, 100_000, method="dbm-paper")
     assert log.values == []
+
+
+@every_method
+def test_two_runs_in_two_threads_do_not_disturb_each_other(method, finely_cut):
+    def run(seed):
+        options = {"method": method, "seed": seed, "max_evaluations": 500, "threads": 2}
+        return story(fastdbm.maximize(Trap(20, 4), 20, **options))
+
+    alone = [run(0), run(1)]
+    finely_cut()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, [0, 1])) == alone

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-import fastdbm
+from fastdbm import _version
 from fastdbm._kernels import tiers
 from fastdbm._plain import Encoder, decode
 from fastdbm.optimize._batch import Batch
@@ -121,7 +121,7 @@ def _written_by(search: Search) -> list[Any]:
     for array in encoder.arrays.values():
         checksum = zlib.crc32(array.tobytes(), checksum)
     choices = [settings.seed, settings.population_size, settings.cache, checksum]
-    return [fastdbm.__version__, tiers.NAME, settings.device, *choices]
+    return [_version.__version__, tiers.NAME, settings.device, *choices]
 
 
 def _restore_state(search: Search, snapshot: Snapshot) -> bool:

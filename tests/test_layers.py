@@ -1,0 +1,48 @@
+"""The rules of docs/architecture.md that a program can check."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "fastdbm"
+LAYERS = ["cli", "study", "plot", "optimize", "search", "tsp", "mixture", "models", "problems"]
+
+
+def depth(module):
+    """Kernels lie under the layers, and the small shared modules under everything."""
+    name = [*module.split("."), ""][1]
+    if name in ("", "__init__", "__main__"):
+        return 0
+    if name in LAYERS:
+        return LAYERS.index(name)
+    return len(LAYERS) + (name not in ("_kernels", "_executors"))
+
+
+def imports(node):
+    """What a module imports when it runs. Names for annotations alone tie nothing together."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+def test_imports_point_down():
+    pairs = [
+        (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts), imported)
+        for path in PACKAGE.rglob("*.py")
+        for imported in imports(ast.parse(path.read_bytes()))
+        if imported.partition(".")[0] == "fastdbm"
+    ]
+    assert len(pairs) > 300
+    assert [pair for pair in pairs if depth(pair[1]) < depth(pair[0])] == []
+
+
+def test_heavy_packages_wait_until_they_are_used():
+    program = "import sys, fastdbm; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "fastdbm" in loaded
+    assert not loaded & {"scipy", "sklearn", "numba", "matplotlib", "loky", "rich", "typer"}
