@@ -1,23 +1,22 @@
 """Counts the seeds on which a Gaussian mixture reaches the likelihood of the true clusters.
 
-    python -m bench.clusters [--shared ../shared]
+    python -m bench.clusters
 
 The reference is scikit-learn's EM from the true labels. The figures go to bench/results.
 """
 
-import argparse
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn import mixture as peer
 from threadpoolctl import threadpool_limits
 
+from bench.journal import RESULTS
+from bench.suite import public
 from fastdbm.mixture import GaussianMixture
 from fastdbm.study._tables import markdown_table, write_csv
 
-RESULTS = Path(__file__).with_name("results")
 SEEDS, MARGIN = range(20), 0.005
 METHODS = {
     "Default": GaussianMixture,
@@ -65,9 +64,7 @@ def trial(X, labels, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    folder = parser.parse_args().shared / "data/points"
+    folder = public.path("data/points")
     sets = {
         name: [[np.loadtxt(folder / f"{name}.{part}.gz") for part in ("data", "labels0")]]
         * len(SEEDS)

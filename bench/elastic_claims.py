@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.journal import RESULTS
 from bench.suite.timing import seconds
 from fastdbm import tsp
 from fastdbm._annealing import Stage, anneal
@@ -21,7 +22,6 @@ from fastdbm.tsp._growth import GrowingNet, schedule
 from fastdbm.tsp._net import ElasticNet
 from tests.reference.elastic import circle
 
-RESULTS = Path(__file__).with_name("results")
 N_CITIES, N_NODES = 200, 500
 SCALES = (0.3, 0.15, 0.08, 0.04, 0.02)  # K = 1/√(2β); the cities fill a square of side 1.5 or so
 STEP_SIZES = 2 ** np.arange(-1, 2.1, 0.125)  # in units of one that is sure to descend at first

@@ -1,6 +1,6 @@
 """IOHprofiler's 25 PBO functions at 100 bits: `auto` beside gomea and pymoo's GA.
 
-    python -m bench.pbo [--runs 5]
+    python -m bench.pbo [--runs 3]
 
 One run of 100,000 evaluations gives the best value at every budget, since none of the three
 methods looks at its budget. Runs are kept in bench/results and never repeated.
@@ -42,7 +42,7 @@ def best_at_budgets(function, method, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3)
     runs = parser.parse_args().runs
     jobs = [(f, m, seed) for f in range(1, 26) for m in METHODS for seed in range(runs)]
     best = np.reshape(results("pbo", best_at_budgets, jobs), (25, len(METHODS), runs, -1))

@@ -1,13 +1,12 @@
 """The reliable DBM-EDA on shuffled and masked problems: its reach, its control and its ablation.
 
-    python -m bench.reach [--shared ../shared] [--report] [sized automatic control hboa ablation]
+    python -m bench.reach [--report] [sized automatic control hboa ablation]
 
 Runs are kept in bench/results and never repeated, so the command resumes.
 """
 
 import argparse
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bench.journal import RESULTS
 from bench.table1 import problem_for
@@ -62,11 +61,11 @@ ABLATIONS = {
 }
 
 
-def experiments(shared):
+def experiments():
     """For each: the number of runs, and each series with the figure that it is held against."""
 
     def entry(name, label, method, size, bar, budget):
-        series = Series(*problem_for(shared, name), label, method, (size,), False, budget, True)
+        series = Series(*problem_for(name), label, method, (size,), False, budget, True)
         return series, bar
 
     def over(names, label, method, is_sized, times):
@@ -110,10 +109,9 @@ def cells(series, bar, runs, journal):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--report", action="store_true", help="only print what has been run")
     args = parser.parse_args()
-    known, path = experiments(args.shared), RESULTS / "reach.jsonl"
+    known, path = experiments(), RESULTS / "reach.jsonl"
     header = ["Problem", "Method", "Parents", "Solved", "Evaluations", "Against", "Seconds"]
     for part in args.parts or known:
         runs, entries = known[part]
@@ -121,7 +119,7 @@ def main():
             with open_journal(path) as journal:
                 complete([series for series, _ in entries], runs, journal, None, None)
         rows = [row for entry in entries for row in cells(*entry, runs, Journal(path))]
-        print(f"### {part}\n\n{markdown_table(header, rows)}", flush=True)
+        print(markdown_table(header, rows), flush=True)
 
 
 if __name__ == "__main__":

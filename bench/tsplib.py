@@ -1,21 +1,20 @@
 """Measures tours on the TSPLIB files with a known optimum, by default settings.
 
-    python -m bench.tsplib [--shared ../shared] [--seeds 5]
+    python -m bench.tsplib [--seeds 5]
 
 Each instance's figures go to bench/results/tsplib.csv, and the means are printed.
 """
 
 import argparse
-import csv
 import time
-from pathlib import Path
 
 import numpy as np
 
+from bench.journal import RESULTS
+from bench.suite import public
 from fastdbm import tsp
 from fastdbm.study._tables import markdown_table, write_csv
 
-RESULTS = Path(__file__).with_name("results")
 GROUPS = {
     "With coordinates, up to 500 cities": lambda n, metric: metric != "EXPLICIT" and n <= 500,
     "With coordinates, over 500 cities": lambda n, metric: metric != "EXPLICIT" and n > 500,
@@ -23,10 +22,9 @@ GROUPS = {
 }
 
 
-def optima(shared):
-    with (shared / "data/index.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["path"].endswith(".tsp")]
-    return {shared / "data" / row["path"]: int(row["best_known"]) for row in rows}
+def optima():
+    rows = [row for row in public.table("data/index.csv") if row["path"].endswith(".tsp")]
+    return {public.path(f"data/{row['path']}"): int(row["best_known"]) for row in rows}
 
 
 def measure(instance, optimum, seed):
@@ -39,11 +37,10 @@ def measure(instance, optimum, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
     rows = []
-    for path, optimum in optima(args.shared).items():
+    for path, optimum in optima().items():
         instance = tsp.read(path)
         means = np.mean([measure(instance, optimum, seed) for seed in range(args.seeds)], axis=0)
         rows.append([instance.name, instance.n_cities, instance.metric, *means.round(2).tolist()])

@@ -45,7 +45,9 @@ def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
     figure, ax = axes_or_new(ax, 6, 1.2 + 0.5 * len(units_by_layer))
     for height, units in enumerate(units_by_layer):
         bars = [(place[list(unit)].min() - 0.4, len(unit) - 0.2) for unit in units]
-        ax.broken_barh(bars, (height - 0.35, 0.7), color=f"C{height}")
+        ranks = np.argsort([start for start, _ in bars]).argsort()
+        shades = [("#1f5fa8", "#9cc3e6")[rank % 2] for rank in ranks]
+        ax.broken_barh(bars, (height - 0.35, 0.7), facecolors=shades, linewidth=0)
     names = ["bits", *(f"{len(units)} units" for units in model.layers)]
     ax.set_yticks(range(len(names)), names)
     ax.set_xlim(-1, model.n_bits)

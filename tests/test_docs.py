@@ -1,0 +1,45 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from fastdbm.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("name", [n for n in PAGES if blocks(n, "python") and n != "gpu.md"])
+def test_the_python_of_a_page_runs_as_one_script(name, tmp_path):
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(blocks(name, "python")), "utf-8")
+    run = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_the_commands_have_the_flags_that_the_docs_use():
+    commands = typer.main.get_command(app).commands
+    script = "".join(block for name in PAGES for block in blocks(name, "sh")).replace("\\\n", "")
+    lines = re.findall(r"^(?:fastdbm|\./run) ((?:solve|study|tsp) .*)", script, re.MULTILINE)
+    assert len(lines) >= 8
+    for name, *words in (shlex.split(line, comments=True) for line in lines):
+        known = {flag for parameter in commands[name].params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= known
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", PAGES[name].read_text("utf-8")):
+        target = PAGES[name].parent / file if file else PAGES[name]
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
