@@ -35,7 +35,8 @@ def interactions(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
 def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
     """The hidden layers, each unit as a bar over the bits that it moves as one."""
     _check(model, "layers")
-    units_by_layer = [[(bit,) for bit in range(model.n_bits)], *model.layers]
+    singles: list[tuple[int, ...]] = [(bit,) for bit in range(model.n_bits)]
+    units_by_layer = [singles, *model.layers]
     unit_of = np.full((len(units_by_layer), model.n_bits), model.n_bits)  # held bits come last
     for row, units in zip(unit_of, units_by_layer, strict=True):
         for number, unit in enumerate(units):

@@ -103,6 +103,9 @@ def test_an_objectives_data_travels_once_a_worker(remotely, tmp_path):
     objective.data = np.zeros(10_000)
     assert maximize(objective, 20, **remotely, **RUN | {"max_evaluations": 60}).nfev == 60
     assert 1 <= len(lines_of(tmp_path / "arrivals")) <= 2
+    if client := remotely.get("executor"):
+        left = client.run(lambda dask_worker: " ".join(dask_worker.plugins))
+        assert "fastdbm" not in "".join(left.values())
 
 
 def test_an_objective_that_cannot_be_pickled_says_what_to_do(remotely):

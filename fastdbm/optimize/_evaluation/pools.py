@@ -1,8 +1,8 @@
 """Where parallel calls run: our own processes, or a user's executor or dask client."""
 
 import os
-import warnings
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -111,11 +111,11 @@ class Borrowed:
 
     def __init__(self, call: Call, executor: Any, concurrency: int) -> None:
         self._call: Any = call
+        self._cleanup = ExitStack()
         if is_dask_client(executor):
-            # As a task's result it reaches each worker once, and is rebuilt if all of them die.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self._call = executor.submit(remote.Unpickled, _pickled(call), pure=False)
+            from fastdbm.optimize._evaluation.cluster import resident
+
+            self._call = self._cleanup.enter_context(resident(_pickled(call), executor))
         self._executor = as_executor(executor)
         self.width = width_of(executor, concurrency)
         self._futures: set[Future[Outcome]] = set()
@@ -149,6 +149,7 @@ class Borrowed:
     def close(self) -> None:
         for future in self._futures:
             self.kill(future)
+        self._cleanup.close()
 
 
 def _watch_group(group: Future[int]) -> None:

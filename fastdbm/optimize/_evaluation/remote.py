@@ -4,25 +4,11 @@ import contextlib
 import os
 import pickle
 import traceback
-from typing import Any
 
 from fastdbm._types import Ints
 from fastdbm.optimize._evaluation.base import Call
 
 Outcome = list[float] | Exception  # the objective's own exceptions travel as results
-
-
-class Unpickled:
-    """Opaque to dask, which would look inside a tuple."""
-
-    def __init__(self, payload: bytes) -> None:
-        self._payload, self._call = payload, pickle.loads(payload)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Unpickled, (self._payload,)
-
-    def __call__(self, rows: Ints) -> Any:
-        return self._call(rows)
 
 
 _installed: list[Call] = []
