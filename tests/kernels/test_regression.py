@@ -31,9 +31,10 @@ def test_pruning_keeps_the_true_columns_and_refits_them():
 
 
 @pytest.mark.parametrize(("n_rows", "n_bits"), [(1, 1), (63, 65), (300, 64), (129, 130)])
-def test_spin_sums_under_masks(n_rows, n_bits):
+@pytest.mark.parametrize("density", [0.5, 0.02])
+def test_spin_sums_under_masks(n_rows, n_bits, density):
     rng = np.random.default_rng(0)
-    X, masks = rng.integers(2, size=(n_rows, n_bits)), rng.integers(2, size=(270, n_rows))
+    X, masks = rng.integers(2, size=(n_rows, n_bits)), rng.random((270, n_rows)) < density
     values = rng.normal(size=n_rows)
     by_bit, totals = SpinSums(bits.pack(X), n_bits, values, 1).under(bits.pack(masks))
     assert by_bit == pytest.approx((masks * values) @ (2 * X - 1), abs=1e-3)

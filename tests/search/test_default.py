@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fastdbm
+from fastdbm._kernels.terms import Annealer
 from fastdbm.problems import HIFF, NK, Trap
 from tests.optimize.helpers import Logged
 from tests.reference import terms
@@ -81,3 +82,17 @@ def test_an_ioh_problem_is_an_objective_as_it_is():
     assert result.nfev == problem.state.evaluations
     with pytest.raises(TypeError, match="pickle"):
         fastdbm.maximize(problem, 36, workers=2)
+
+
+def test_an_easy_exact_energy_is_not_annealed_ever_harder(monkeypatch):
+    n_chains, anneal = [], Annealer.anneal
+
+    def counted(self, starts, *arguments):
+        n_chains.append(len(starts))
+        return anneal(self, starts, *arguments)
+
+    monkeypatch.setattr(Annealer, "anneal", counted)
+    result = fastdbm.maximize(np.sum, 30, method="energy", seed=0, max_evaluations=2000)
+    assert result.model.error == 0
+    assert len(n_chains) > 4
+    assert max(n_chains) == 8

@@ -91,6 +91,24 @@ def eliminate(
             kept[weakest] = False
 
 
+cdef enum:
+    SPARSE = 20  # where under one row in so many is chosen, adding those beats a product's tables
+
+
+cdef void add_rows(const uint64_t *mask, Py_ssize_t n_words, Matrix rows, float *out) noexcept nogil:
+    cdef Py_ssize_t word, j
+    cdef uint64_t left
+    cdef const float *row
+    memset(out, 0, 4 * padded(rows.columns))
+    for word in range(n_words):
+        left = mask[word]
+        while left:
+            row = row_of(rows, 64 * word + popcount(~left & (left - 1)))
+            left &= left - 1
+            for j from 0 <= j < rows.columns by LANES:
+                vec_store(out + j, vec_add(vec_load(out + j), vec_load(row + j)))
+
+
 @cython.final
 cdef class SpinSums:
     """Sums of value × spin, for every bit, over any subset of the rows; then the values' sum."""
@@ -121,11 +139,16 @@ cdef class SpinSums:
     ):
         cdef Arena scratch = Arena()
         cdef Matrix block = scratch.matrix(BLOCK, self.products.columns)
-        cdef Py_ssize_t first, count
+        cdef Py_ssize_t first, count, row, n_words = masks.shape[1]
         with nogil:
             for first from start <= first < stop by BLOCK:
                 count = min(<Py_ssize_t> BLOCK, stop - first)
-                binary_product(
-                    view_bits(masks, first, self.n_rows), count, self.products, 1, self.zeros, block
-                )
+                if SPARSE * count_ones(&masks[first, 0], count * n_words) < count * self.n_rows:
+                    for row in range(count):
+                        add_rows(&masks[first + row, 0], n_words, self.products, row_of(block, row))
+                else:
+                    binary_product(
+                        view_bits(masks, first, self.n_rows), count, self.products, 1, self.zeros,
+                        block,
+                    )
                 copy_out(block, count, &sums[first, 0])

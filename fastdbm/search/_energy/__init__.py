@@ -21,7 +21,7 @@ _STREAM = 2
 _FIRST_ROWS_A_UNIT, _GROWTH = 2, 0.2
 _CHAINS, _SWEEPS = 4, 40
 _OPTIMA_TRIED = 3
-_EXACT_ANNEALINGS = 4  # each with twice the chains and sweeps of the last, before more rows
+_EXACT_ANNEALINGS = 4  # before more rows; chains and sweeps double for as long as chains disagree
 _FAIR_FIT = 0.5  # the unexplained share under which a layer may deepen ...
 _GROWTH_BETWEEN_DEEPENINGS = 1.3  # ... again
 _ENUMERATED_UNITS = 6
@@ -88,8 +88,7 @@ def propose(setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed |
     state = state._replace(step=state.step + 1)
     rng, top = setting.rng(_STREAM, state.step), state.layers[-1]
     if not state.is_annealed or (top.is_exact and top.n_annealings < _annealings(state)):
-        optima = _optima(setting, top, rng)
-        top = top._replace(n_annealings=top.n_annealings + 1, champion=optima[:1])
+        top, optima = _annealed(setting, top, rng)
         return _with_top(state, top)._replace(is_annealed=True), top.strings(optima)
     if _may_deepen(top):
         state = _with_top(state, top._replace(deepened_at=top.sample.size))
@@ -112,15 +111,16 @@ def propose(setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed |
     return state._replace(fresh=fresh), top.strings(fresh)
 
 
-def _optima(setting: Setting, layer: Layer, rng: np.random.Generator) -> Packed:
-    effort = 2 << min(layer.n_annealings, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
+def _annealed(setting: Setting, layer: Layer, rng: np.random.Generator) -> tuple[Layer, Packed]:
+    effort = 2 << min(layer.n_split, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
     n_chains = max(_CHAINS * effort, min(64, setting.concurrency))
-    optima = layer.optima(n_chains, _SWEEPS * effort, rng, setting.threads)
+    layer, optima = layer.annealed(n_chains, _SWEEPS * effort, rng, setting.threads)
     optima = optima[: max(_OPTIMA_TRIED, setting.concurrency)]
     if setting.cache:
-        return optima
+        return layer, optima
     # Under noise only repeats can show that the favourite is more than lucky.
-    return np.concatenate([optima, optima[:1].repeat(2 + layer.sample.size // 100, axis=0)])
+    repeats = optima[:1].repeat(2 + layer.sample.size // 100, axis=0)
+    return layer, np.concatenate([optima, repeats])
 
 
 def _annealings(state: EnergyState) -> int:

@@ -10,11 +10,12 @@ from fastdbm._kernels.terms import Annealer
 from fastdbm._plain import storable
 from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.search._energy.features import Features
-from fastdbm.search._energy.fitting import Fit, fit
+from fastdbm.search._energy.fitting import EXACT, Fit, fit
 from fastdbm.search._energy.scales import tamed
 from fastdbm.search._strategy import Scored
 
 _HOT, _COLD = 1.0, 0.05
+_AGREEMENT = 0.5  # the share of chains at the best level that shows an energy to be easy
 _QUENCH = np.geomspace(0.1, 0.02, 4)
 SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
 _MOST_UNITS_KEPT = 0.7  # a share; a layer that merges less is not worth its own sample
@@ -32,6 +33,7 @@ class Layer(NamedTuple):
     unexplained: float = 1.0  # the share of variance that was missed in rows not yet fitted
     error: float = math.nan  # the same miss, as a root mean square of scores
     n_annealings: int = 0  # of the present fit
+    n_split: int = 0  # of those, how many left most chains short of the best
     deepened_at: int = 0  # the number of rows then
 
     @classmethod
@@ -65,25 +67,27 @@ class Layer(NamedTuple):
         if new.is_exact and new.features.size:
             unexplained = error = 0.0
         return self._replace(
-            sample=sample, fit=new, unexplained=unexplained, error=error, n_annealings=0
+            sample=sample, fit=new, unexplained=unexplained, error=error, n_annealings=0, n_split=0
         )
 
-    def optima(
+    def annealed(
         self, n_chains: int, sweeps: int, rng: np.random.Generator, threads: int | None
-    ) -> Packed:
-        """States of the units, the most promising first."""
+    ) -> tuple["Layer", Packed]:
+        """The layer afterwards; and states of its units, the most promising first."""
         assert self.fit is not None
-        found = self._annealed(
-            n_chains, np.geomspace(_HOT, _COLD, sweeps), 0.5, rng, threads, self.champion
-        )
-        found = bits.distinct(found)
-        return found[(-self.fit.levels(found, self.n_units)).argsort(kind="stable")]
+        schedule = np.geomspace(_HOT, _COLD, sweeps)
+        ends = self._chain_ends(n_chains, schedule, 0.5, rng, threads, self.champion)
+        levels = self.fit.levels(ends, self.n_units)
+        optima = bits.distinct(ends[(-levels).argsort(kind="stable")])
+        is_split = bool(np.mean(levels > levels.max() - EXACT) < _AGREEMENT)
+        after = self._replace(n_annealings=self.n_annealings + 1, n_split=self.n_split + is_split)
+        return after._replace(champion=optima[:1]), optima
 
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
         """Units that move as one in all of 64 quick quenches become one; None if few do."""
         assert self.fit is not None
         sure = self._replace(fit=self.fit.surest(SURE_Z))
-        quenched = sure._annealed(64, _QUENCH, 0, rng, threads)
+        quenched = sure._chain_ends(64, _QUENCH, 0, rng, threads)
         histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]
         kinds, group_of = np.unique(np.append(np.uint64(0), histories), return_inverse=True)
         if not 2 <= len(kinds) - 1 <= _MOST_UNITS_KEPT * np.count_nonzero(histories):
@@ -94,7 +98,7 @@ class Layer(NamedTuple):
             base, unit_of, max(60, min(_ROWS_A_UNIT * len(kinds), 3 * self.sample.size // 4))
         )
 
-    def _annealed(
+    def _chain_ends(
         self,
         n_chains: int,
         schedule: Floats,
@@ -110,7 +114,10 @@ class Layer(NamedTuple):
         reach = orders * np.where(features.is_pattern, 0.5 ** (orders + 1), 1)
         field = math.sqrt((reach * terms.weights**2).sum() / n_units)
         starts = bits.random_strings(n_chains, n_units, rng)
-        moves = min(math.ceil(term_moves_a_unit * n_units), 2 * int((orders > 1).sum()))
+        # A move costs as much as its bits have terms, so where terms crowd onto a few, few count.
+        uses = np.bincount(terms.literals >> 1, minlength=n_units) + 1.0
+        n_busy = min(n_units, 2 * uses.sum() ** 2 / np.square(uses).sum())
+        moves = min(math.ceil(term_moves_a_unit * n_busy), 2 * int((orders > 1).sum()))
         annealer = Annealer(terms, n_units)
         return annealer.anneal(starts, field * schedule, rng, threads, moves, combine_with)
 
