@@ -35,9 +35,14 @@ def as_rows(strings: ArrayLike, n_bits: int | None = None, name: str = "X") -> N
     return array
 
 
+def for_kernels(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous and aligned. A view of a buffer, such as dask makes of a message, may not be."""
+    return np.ascontiguousarray(array) if array.flags.aligned else array.copy()
+
+
 def pack(strings: ArrayLike, n_bits: int | None = None, name: str = "X") -> Packed:
     """Pack rows of 0 and 1, of any numeric type; anything else is refused."""
-    array = np.ascontiguousarray(as_rows(strings, n_bits, name))
+    array = for_kernels(as_rows(strings, n_bits, name))
     packed = zeros(*array.shape)
     if array.dtype == np.int64:
         binary = tiers.active.pack_integers(array, packed)

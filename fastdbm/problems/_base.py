@@ -68,6 +68,10 @@ class Problem(ABC):
         """Whether a string satisfies every hard constraint."""
         return True
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, part in state.items():
+            vars(self)[name] = part.copy() if _is_unaligned(part) else part
+
     def __repr__(self) -> str:
         kind = type(self).__name__
         return f"<{kind} {self.name}: {self.n_bits} bits, {self.sense}, optimum {self.optimum}>"
@@ -86,6 +90,11 @@ class Problem(ABC):
             if name.startswith("_") and isinstance(part, np.ndarray):
                 checksum = zlib.crc32(part.tobytes() + str(part.shape).encode(), checksum)
         return f"{type(self).__name__} {checksum:08x}"
+
+
+def _is_unaligned(part: object) -> bool:
+    """Unpickled in place, as by dask, an array may lie where the kernels cannot read it."""
+    return isinstance(part, np.ndarray) and not part.flags.aligned
 
 
 def check_size(n_bits: object) -> int:

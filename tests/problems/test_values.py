@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from fastdbm._kernels import bits
 from fastdbm.problems import HIFF, NK, QUBO, Ising, MaxCut, MaxSAT, OneMax, Trap
 from tests.reference import fitness as reference
 from tests.reference.boltzmann import all_strings
@@ -128,3 +129,19 @@ def test_a_broken_hard_clause_costs_more_than_all_soft_ones():
 def test_bad_input_is_refused(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def unaligned(buffer):
+    return memoryview(np.frombuffer(b"." + bytes(buffer), np.uint8).copy())[1:]
+
+
+def test_arrays_that_arrive_unaligned_never_reach_the_kernels():
+    trap, buffers = Trap(20, 4), []
+    pickled = pickle.dumps(trap, 5, buffer_callback=buffers.append)
+    arrived = pickle.loads(pickled, buffers=map(unaligned, buffers))
+    X = np.frombuffer(unaligned(strings(20).tobytes()), np.int64).reshape(-1, 20)
+    assert buffers
+    assert not X.flags.aligned
+    assert arrived.blocks.flags.aligned
+    assert bits.for_kernels(X).flags.aligned
+    assert_array_equal(arrived(X), reference.trap(X, 4))

@@ -62,7 +62,7 @@ class Layer(NamedTuple):
             unexplained = _mean_square(predicted - old.scale.to_level(scores))
             error = _root_mean_square(old.scale.to_score(predicted) - scores)
             if old.is_exact and unexplained < 1e-9 and old.features.size:
-                return self._replace(sample=sample, unexplained=0.0, error=error)
+                return self._replace(sample=sample, unexplained=0.0, error=0.0)
         new = fit(*sample, self.n_units, old.features if old else Features(), threads)
         if new.is_exact and new.features.size:
             unexplained = error = 0.0
