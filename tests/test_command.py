@@ -85,7 +85,7 @@ def test_the_same_command_resumes(flags_for, tmp_path):
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_no_child_outlives_the_run(flags_for, ending, tmp_path):
-    flags = flags_for("sleep 600 & echo $! >>pids; wait", "--workers", "2")
+    flags = flags_for("sleep 0.3; sleep 600 & echo $! >>pids; wait", "--workers", "2")
     code = "import signal, fastdbm.cli as c; signal.signal(2, signal.default_int_handler); c.main()"
     with subprocess.Popen([sys.executable, "-c", code, *flags], stdout=subprocess.PIPE) as process:
         eventually(lambda: len(lines_of(tmp_path / "pids")) == 2)

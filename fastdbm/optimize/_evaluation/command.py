@@ -56,6 +56,7 @@ class Command:
 
     def _run(self, bits: str, output: IO[bytes], errors: IO[bytes]) -> str | None:
         """What went wrong, if anything."""
+        reaper.stand_by()
         process = subprocess.Popen(
             [*self._words, bits],
             stdin=subprocess.DEVNULL,

@@ -64,6 +64,7 @@ class Workers:
     def __init__(self, call: Call, width: int) -> None:
         self.width = width
         self._payload = _pickled(call)
+        reaper.stand_by()
         self._idle: list[_Worker] = []
         self._busy: dict[Future[Outcome], _Worker] = {}
         self._environment = _thread_limits(width)

@@ -34,6 +34,13 @@ def lead_own_group() -> int:
     return os.getpid()
 
 
+def stand_by() -> None:
+    """Call it before starting a group: the helper is slow to start, and a kill may come first."""
+    if os.name == "posix":
+        with _lock:
+            _helper(os.getpid())
+
+
 def watch(group: int) -> None:
     if os.name == "posix":
         with _lock:
