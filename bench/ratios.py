@@ -86,7 +86,7 @@ ROWS = {
 
 def measure(names):
     """The CPU's name, and each benchmark's value for each of its parameters."""
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    environment = os.environ | {"ASV_PYTHONPATH": str(ROOT)}  # for tests.reference
     if tiers.NAME == "avx2":  # holds the peers' BLAS to the same instructions
         environment["OPENBLAS_CORETYPE"] = "Haswell"
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
