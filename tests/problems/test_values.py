@@ -45,6 +45,12 @@ def cases(n):
     ]
 
 
+@pytest.mark.parametrize("k", [1, 2, 300])
+def test_traps_count_past_what_a_byte_holds(tier, k):
+    X = strings(600)
+    assert_array_equal(Trap(600, k)(X), reference.trap(X, k))
+
+
 @pytest.mark.parametrize("n", [1, 63, 65, 130])
 def test_values_match_the_reference(tier, n):
     X = strings(n)

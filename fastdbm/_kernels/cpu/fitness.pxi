@@ -9,24 +9,34 @@ cdef enum:
 SLAB_ROWS = SLAB
 
 
+cdef inline void swap_bytes(uint64_t *words, int distance, uint64_t lower) noexcept nogil:
+    """One of the three steps that transpose 8 × 8 bytes, for eight such squares side by side."""
+    cdef uint64_t swap
+    cdef int first, r, apart = distance * SLAB_WORDS
+    for first from 0 <= first < SLAB by 2 * apart:
+        for r in range(first, first + apart):
+            swap = ((words[r] >> 8 * distance) ^ words[r + apart]) & lower
+            words[r + apart] ^= swap
+            words[r] ^= swap << 8 * distance
+
+
 cdef void fill_slab(
     const uint64_t *strings, Py_ssize_t n_words, Py_ssize_t n_rows, Py_ssize_t n_bits,
-    uint8_t *slab,
+    uint64_t *slab,
 ) noexcept nogil:
     cdef uint64_t words[SLAB]
-    cdef uint8_t bytes[SLAB]
     cdef Py_ssize_t byte, bit, r
-    memset(words, 0, sizeof(words))
     for byte in range((n_bits + 7) >> 3):
         if byte & 7 == 0:
-            for r in range(n_rows):
-                words[r] = strings[r * n_words + (byte >> 3)]
-        for r in range(SLAB):
-            bytes[r] = <uint8_t> words[r]
-            words[r] >>= 8
+            for r in range(SLAB):  # a short slab repeats its last string
+                words[r] = strings[min(8 * (r & 7) + (r >> 3), n_rows - 1) * n_words + (byte >> 3)]
+            swap_bytes(words, 4, 0x00000000FFFFFFFFULL)
+            swap_bytes(words, 2, 0x0000FFFF0000FFFFULL)
+            swap_bytes(words, 1, 0x00FF00FF00FF00FFULL)
         for bit in range(8):
-            for r in range(SLAB):
-                slab[(8 * byte + bit) * SLAB + r] = (bytes[r] >> bit) & 1
+            for r in range(SLAB_WORDS):
+                slab[r] = (words[(byte & 7) * SLAB_WORDS + r] >> bit) & 0x0101010101010101ULL
+            slab += SLAB_WORDS
 
 
 cdef class Fitness:
@@ -46,10 +56,38 @@ cdef class Fitness:
         with nogil:
             for first from start <= first < stop by SLAB:
                 n_rows = min(<Py_ssize_t> SLAB, stop - first)
-                fill_slab(&strings[first, 0], strings.shape[1], n_rows, n_bits, slab)
+                fill_slab(&strings[first, 0], strings.shape[1], n_rows, n_bits, <uint64_t *> slab)
                 memset(values, 0, sizeof(values))
                 self.add_terms(slab, values)
                 memcpy(&out[first], values, 8 * n_rows)
+
+
+cdef inline void add_where(const uint8_t *holds, double weight, double *values) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(SLAB):
+        values[r] += weight * <int32_t> holds[r]
+
+
+cdef inline void add_full_blocks(
+    const uint8_t *slab, const int32_t *blocks, Py_ssize_t n_blocks, Py_ssize_t k, double weight,
+    double *values,
+) noexcept nogil:
+    """Adds `weight` for each block of k ones. They are counted in bytes, 255 blocks at a time."""
+    cdef uint64_t counts[SLAB_WORDS]
+    cdef uint64_t full[SLAB_WORDS]
+    cdef Py_ssize_t first, block, i, r
+    for first in range(0, n_blocks, 255):
+        for r in range(SLAB_WORDS):
+            counts[r] = 0
+        for block in range(first, min(first + 255, n_blocks)):
+            for r in range(SLAB_WORDS):
+                full[r] = ~0ULL
+            for i in range(block * k, block * k + k):
+                for r in range(SLAB_WORDS):
+                    full[r] &= (<const uint64_t *> (slab + blocks[i] * SLAB))[r]
+            for r in range(SLAB_WORDS):
+                counts[r] += full[r]
+        add_where(<uint8_t *> counts, weight, values)
 
 
 @cython.final
@@ -62,23 +100,12 @@ cdef class Traps(Fitness):
         self.blocks = blocks
 
     cdef void add_terms(self, uint8_t *slab, double *values) noexcept nogil:
-        cdef int32_t ones[SLAB]
-        cdef int32_t total[SLAB]
-        cdef int32_t k = self.blocks.shape[1]
-        cdef const uint8_t *bits
-        cdef Py_ssize_t block, i, r
-        memset(total, 0, sizeof(total))
-        for block in range(self.blocks.shape[0]):
-            for r in range(SLAB):
-                ones[r] = 0
-            for i in range(k):
-                bits = slab + self.blocks[block, i] * SLAB
-                for r in range(SLAB):
-                    ones[r] += bits[r]
-            for r in range(SLAB):
-                total[r] += k if ones[r] == k else k - 1 - ones[r]
+        """A block scores k - 1, less one for each one, and k + 1 more if it is full."""
+        cdef Py_ssize_t n_blocks = self.blocks.shape[0], k = self.blocks.shape[1], r
         for r in range(SLAB):
-            values[r] = total[r]
+            values[r] = n_blocks * (k - 1)
+        add_full_blocks(slab, &self.blocks[0, 0], n_blocks * k, 1, -1, values)
+        add_full_blocks(slab, &self.blocks[0, 0], n_blocks, k, k + 1, values)
 
 
 cdef inline uint64_t hiff_of_word(uint64_t word, uint64_t used) noexcept nogil:
@@ -163,12 +190,6 @@ cdef class Tables(Fitness):
             table = &self.tables[term, 0]
             for r in range(SLAB):
                 values[r] += table[index[r]]
-
-
-cdef inline void add_where(const uint8_t *holds, double weight, double *values) noexcept nogil:
-    cdef Py_ssize_t r
-    for r in range(SLAB):
-        values[r] += weight * <int32_t> holds[r]
 
 
 @cython.final
