@@ -27,16 +27,18 @@ class Workers:
 
         def runs(workers):
             for seed, box in enumerate(self.boxes):
-                slow = partial(after_sleeping, box.batch)
                 options = {"seed": seed, "workers": workers, "target": box.optimum - 1e-6}
-                assert fastdbm.maximize(slow, box.n_bits, **options).success
+                assert fastdbm.maximize(slowed(box.batch), box.n_bits, **options).success
 
         return timing.time_ratio(partial(runs, None), partial(runs, 8), 1, wall_clock=True)
 
 
-def after_sleeping(batch, x):
-    time.sleep(0.02)
-    return batch(x[None])[0]
+def slowed(batch):
+    def objective(x):  # a closure is sent whole; workers cannot import asv's name for this module
+        time.sleep(0.02)
+        return batch(x[None])[0]
+
+    return objective
 
 
 def busy_for_a_millisecond(x):
