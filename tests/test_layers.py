@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import fastdbm
+
 PACKAGE = Path(__file__).parents[1] / "fastdbm"
 LAYERS = ["cli", "study", "plot", "optimize", "search", "tsp", "mixture", "models", "problems"]
 
@@ -41,8 +43,22 @@ def test_imports_point_down():
     assert [pair for pair in pairs if depth(pair[1]) < depth(pair[0])] == []
 
 
+def loaded_by(statement):
+    program = f"{statement}; import sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+
+
+def test_a_worker_loads_no_method():
+    loaded = loaded_by("from fastdbm.optimize._evaluation import reaper, remote")
+    assert "fastdbm.optimize._evaluation.call" in loaded
+    assert not loaded & {"fastdbm.search", "fastdbm.models", "fastdbm.problems"}
+
+
+def test_public_names_are_offered_for_completion():
+    assert {*fastdbm.__all__, "tsp", "mixture"} <= set(dir(fastdbm))
+
+
 def test_heavy_packages_wait_until_they_are_used():
-    program = "import sys, fastdbm; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert "fastdbm" in loaded
+    loaded = loaded_by("from fastdbm import *")
+    assert "fastdbm.search._auto" in loaded
     assert not loaded & {"scipy", "sklearn", "numba", "matplotlib", "loky", "rich", "typer"}

@@ -12,8 +12,8 @@ import typer
 
 import fastdbm
 from fastdbm._checks import whole_number
-from fastdbm.optimize._evaluation import MOST_WORKERS
 from fastdbm.optimize._evaluation.command import MAX_COMMAND_BITS, Command
+from fastdbm.optimize._evaluation.plan import MOST_WORKERS
 
 
 def run_program(text: str, n_bits: int | None, sense: str | None, **options: Any) -> fastdbm.Result:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from fastdbm._checks import real_number
 from fastdbm._types import Sense
-from fastdbm.optimize._evaluation.base import Objective
+from fastdbm.optimize._evaluation.call import Objective
 from fastdbm.optimize._result import Result
 from fastdbm.optimize._run import run
 from fastdbm.optimize._space import Space

@@ -9,8 +9,9 @@ from typing import Any
 from fastdbm._errors import Interrupted, ObjectiveError
 from fastdbm._progress import progress_bar
 from fastdbm._types import Ints, Sense
-from fastdbm.optimize._evaluation import Plan
-from fastdbm.optimize._evaluation.base import CallFailed, Evaluator, Objective
+from fastdbm.optimize._evaluation.base import CallFailed, Evaluator
+from fastdbm.optimize._evaluation.call import Objective
+from fastdbm.optimize._evaluation.plan import Plan
 from fastdbm.optimize._optimizer import Optimizer
 from fastdbm.optimize._result import Result
 from fastdbm.optimize._space import Space

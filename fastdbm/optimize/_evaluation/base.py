@@ -3,18 +3,14 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from fastdbm._kernels import bits
 from fastdbm._types import Ints
+from fastdbm.optimize._evaluation.call import Call
 from fastdbm.optimize._search import Search
-from fastdbm.optimize._space import Space
-from fastdbm.optimize._values import as_value, as_values
-
-Objective = Callable[[Any], Any]
 
 _BITS_AT_ONCE = 2**22  # bounds the memory of the unpacked rows
 _log = logging.getLogger("fastdbm")
@@ -26,18 +22,6 @@ class CallFailed(Exception):
 
 class FailedEvaluation(Exception):
     """From our own objectives. Its message says it all."""
-
-
-class Call(NamedTuple):
-    objective: Objective
-    vectorized: bool
-    space: Space | None
-
-    def __call__(self, rows: Ints) -> list[float]:
-        given = rows if self.space is None else self.space.decode(rows)
-        if self.vectorized:
-            return as_values(self.objective(given), len(rows)).tolist()  # type: ignore[no-any-return]
-        return [as_value(self.objective(one)) for one in given]
 
 
 class Evaluator(ABC):

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from fastdbm.optimize._evaluation.base import Call, CallFailed, Evaluator
+from fastdbm.optimize._evaluation.base import CallFailed, Evaluator
+from fastdbm.optimize._evaluation.call import Call
 from fastdbm.optimize._evaluation.pools import Pool, WorkerDied
 from fastdbm.optimize._evaluation.remote import Outcome
 from fastdbm.optimize._search import Search

@@ -10,7 +10,8 @@ from fastdbm._executors import as_executor, is_dask_client, width_of
 from fastdbm._kernels.threads import available_cores
 from fastdbm._types import Ints
 from fastdbm.optimize._evaluation import reaper, remote
-from fastdbm.optimize._evaluation.base import Call, CallFailed
+from fastdbm.optimize._evaluation.base import CallFailed
+from fastdbm.optimize._evaluation.call import Call
 from fastdbm.optimize._evaluation.remote import Outcome
 
 _ADVICE = (

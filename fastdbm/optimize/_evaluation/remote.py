@@ -6,7 +6,7 @@ import pickle
 import traceback
 
 from fastdbm._types import Ints
-from fastdbm.optimize._evaluation.base import Call
+from fastdbm.optimize._evaluation.call import Call
 
 Outcome = list[float] | Exception  # the objective's own exceptions travel as results
 
