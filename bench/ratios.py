@@ -26,7 +26,7 @@ ROWS = {
     "kernels.track_rbm_training_speedup": ("RBM training: speed over scikit-learn's", "≥ 5"),
     "kernels.track_fitness_speedup": ("4,000 strings of 128 bits: speed over NumPy", "≥ 10"),
     "kernels.track_two_threads_speedup": (
-        "Sweeps of so many chains: speed of two threads over one",
+        "Sweeps of 100 and of 20,000 chains: speed of two threads over one",
         "no loss; ≥ 1.7",
     ),
     "eda.track_paper_generation_speedup": (
@@ -64,10 +64,13 @@ ROWS = {
         "≤ 1.1",
     ),
     "objectives.track_compiled_objective_speedup": (
-        "A numba.njit objective: speed of a run over calling it from Python",
-        "≥ 10",
+        "A numba.njit objective: speed over calling it from Python",
+        "≥ 10; none",
     ),
-    "objectives.track_import_time_over_numpys": ("import fastdbm: time over NumPy's", "≤ 0.5"),
+    "objectives.track_import_time_over_numpys": (
+        "Time added to NumPy's import, over it",
+        "≤ 0.5; none",
+    ),
     "annealed.DenseNet.track_speedup": (
         "The net on pcb442: speed over a dense NumPy net, cooled for tours as short",
         "≥ 20",
@@ -87,6 +90,7 @@ ROWS = {
 def measure(names):
     """The CPU's name, and each benchmark's value for each of its parameters."""
     environment = os.environ | {"ASV_PYTHONPATH": str(ROOT)}  # for tests.reference
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     if tiers.NAME == "avx2":  # holds the peers' BLAS to the same instructions
         environment["OPENBLAS_CORETYPE"] = "Haswell"
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
@@ -109,7 +113,7 @@ def measure(names):
 
 def cell(name, values):
     unit = 1e6 if "peakmem" in name else 1
-    shown = [f"{label} {value / unit:.3g}".strip() for label, value in values.items()]
+    shown = [f"{label}: {value / unit:.3g}".removeprefix(": ") for label, value in values.items()]
     return "; ".join(shown) or "–"
 
 

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 import fastdbm
+from fastdbm._kernels import compiled_objective
 
 from . import public, timing
 
@@ -65,24 +66,37 @@ track_time_with_a_checkpoint.params = ["auto", "dbm"]
 track_time_with_a_checkpoint.timeout = 300
 
 
-def track_compiled_objective_speedup():
-    """A whole `umda` run on a `numba.njit` function, over the same run calling it from Python."""
+def track_compiled_objective_speedup(span):
+    """Over calling the same `numba.njit` function from Python, on 5,000 strings at a time.
+
+    A row is the loop alone. A run is 100,000 evaluations of `umda`, with its model and its cache.
+    """
 
     @numba.njit
     def leading_ones(x):
         return np.argmin(x)
 
+    if span == "a row":
+        rows = np.random.default_rng(0).integers(2, size=(5000, 64))
+        compiled = partial(compiled_objective.evaluate, leading_ones, rows, 1.0, np.nan)
+        return timing.time_ratio(lambda: [leading_ones(x) for x in rows], compiled, in_a_row=3)
     run = partial(fastdbm.maximize, space=64, method="umda", population_size=5000, seed=0)
     run = partial(run, max_evaluations=100_000, threads=1)
     return timing.time_ratio(partial(run, lambda x: leading_ones(x)), partial(run, leading_ones))
 
 
-def track_import_time_over_numpys():
-    """What `import fastdbm` adds to `import numpy`, as a share of it."""
+track_compiled_objective_speedup.params = ["a row", "a run"]
+
+
+def track_import_time_over_numpys(statement):
+    """What the statement adds to `import numpy`, as a share of it."""
     program = (
-        "from time import perf_counter as now; a = now(); import numpy; b = now(); import fastdbm;"
+        f"from time import perf_counter as now; a = now(); import numpy; b = now(); {statement};"
         "print(b - a, now() - b)"
     )
     times = [subprocess.check_output([sys.executable, "-c", program]).split() for _ in range(15)]
     numpy_alone, added = np.array(times, float).min(axis=0)
     return added / numpy_alone
+
+
+track_import_time_over_numpys.params = ["import fastdbm", "from fastdbm import maximize"]
