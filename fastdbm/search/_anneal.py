@@ -45,6 +45,8 @@ class Anneal(Strategy[AnnealState]):
         rng = setting.rng(state.round)
         wanted = _FIRST_SWEEPS * _GROWTH ** min(state.round, 200)
         sweeps = max(_FIRST_SWEEPS, int(min(wanted, _LONGEST_CHAIN / self.n_bits)))
+        if state.round % 3 == 0:  # many short chains give more parts to combine than two long ones
+            sweeps = int(min(sweeps, max(2 * self.n_bits, wanted * _LEAST_CHAINS / _MOST_CHAINS)))
         n_chains = max(setting.concurrency, int(min(_MOST_CHAINS, _LEAST_CHAINS * wanted / sweeps)))
         starts = bits.random_strings(n_chains, self.n_bits, rng)
         hot, cold = self._temperatures
