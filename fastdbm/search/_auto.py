@@ -121,7 +121,8 @@ def _after_energy(
         unexplained = min(state.unexplained, visible.unexplained)
         state = state._replace(unexplained=unexplained, progress_rows=visible.sample.size)
     debt = state.debt + was_sample * proposal.size * _ratio(setting, state, energy)
-    if not energy.is_annealed:  # the new fit's optima come first
+    # The new fit's optima come first, and a turn too short to fill the workers waits.
+    if not energy.is_annealed or debt < setting.concurrency - 1:
         return state._replace(debt=debt)
     return state._replace(mixing_until=len(setting.seen) + math.ceil(debt), debt=0)
 
