@@ -13,6 +13,8 @@ from fastdbm._plain import storable
 from fastdbm._types import Bools, Floats, Int32s, Ints, Packed
 
 _WEAK_COUPLING = 0.2
+_LARGEST_CLUSTER = 64
+_MOST_CLUSTER_WORK = 5e7  # the search for clusters cannot be interrupted
 
 
 @storable
@@ -87,11 +89,13 @@ class Annealer:
         threads: int | None,
         term_moves: int = 0,
         combine_with: Packed | None = None,
+        with_clusters: bool = False,
     ) -> Packed:
         """The best string of a chain from each start, with a sweep at each temperature.
 
         Given any strings to `combine_with`, even none, the first chain ends by taking the better
-        parts of the other chains and of those.
+        parts of the other chains and of those. `with_clusters` lets it then flip clusters of bits,
+        where that costs little beside the sweeps.
         """
         chains = self._chains(starts, rng)
         work = self._work_a_flip * (self._n_bits + 4 * term_moves)
@@ -105,6 +109,10 @@ class Annealer:
             for other in *chains[1:], *self._chains(combine_with, rng):
                 for weak in 0, _WEAK_COUPLING:
                     chains[0].adopt(other, weak)
+        cluster_work = _LARGEST_CLUSTER * self._n_bits * (self._n_bits + self._work_a_flip)
+        spare_work = min(_MOST_CLUSTER_WORK, work * len(temperatures) * len(chains) / 20)
+        if with_clusters and cluster_work < spare_work:
+            chains[0].flip_clusters(_LARGEST_CLUSTER)
         return bits.pack([chain.best() for chain in chains])
 
     def losses(self, strings: Packed, rng: np.random.Generator) -> Floats:

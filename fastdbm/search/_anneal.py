@@ -55,7 +55,14 @@ class Anneal(Strategy[AnnealState]):
         # Even steps suit weights of one size, and even ratios suit weights of many.
         spaced = np.geomspace if state.round % 4 < 2 else np.linspace
         schedule = np.append(spaced(hot, cold, sweeps - 1), 0)
-        found = self._annealer.anneal(starts, schedule, rng, setting.threads, 0, state.best.strings)
+        found = self._annealer.anneal(
+            starts,
+            schedule,
+            rng,
+            setting.threads,
+            combine_with=state.best.strings,
+            with_clusters=True,
+        )
         flips = state.flips + n_chains * sweeps * self.n_bits
         return state._replace(round=state.round + 1, flips=flips), found
 

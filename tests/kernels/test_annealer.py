@@ -49,6 +49,15 @@ def test_cold_chains_end_at_local_optima_and_combining_gains():
     assert objective(X)[0] > objective(X)[1:].max()
 
 
+@pytest.mark.parametrize(("with_clusters", "expected"), [(False, 0), (True, 1)])
+def test_a_tightly_bound_cluster_follows_a_weak_field_only_as_a_whole(with_clusters, expected):
+    links = np.array([[2 * bit + 1, 2 * bit + 3] for bit in range(9)] + [[1, -1]])
+    annealer = Annealer(Terms.of(links, False, np.append(np.full(9, 100), 1)), 10)
+    start, rng = bits.pack(np.zeros((1, 10), bool)), np.random.default_rng(0)
+    found = annealer.anneal(start, np.zeros(5000), rng, 1, with_clusters=with_clusters)
+    assert (bits.unpack(found, 10) == expected).all()
+
+
 def test_threads_do_not_change_the_chains(finely_cut):
     annealer, _ = random_terms(70, np.random.default_rng(0))
 

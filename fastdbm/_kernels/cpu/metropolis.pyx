@@ -2,7 +2,7 @@
 # Terms on one or two bits are fields and couplings; each other term tracks its own state.
 
 cimport cython
-from libc.math cimport fabs, log
+from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -86,9 +86,7 @@ cdef class Chain:
         cdef Py_ssize_t bit, k, size
         cdef double gain
         with nogil:
-            for bit in range(self.n_bits):
-                if self.spins[bit] != self.best_spins[bit]:
-                    self.flip(bit)
+            self.move_to_best()
             for bit in range(self.n_bits):
                 size, gain = self.gather_part(bit, &differs[0], weak), 0
                 for k in range(size):
@@ -97,8 +95,55 @@ cdef class Chain:
                 for k in range(size if gain < 0 else 0):
                     self.flip(self.moved[k])
                 self.best_value += max(gain, 0.0)
-            self.value = self.best_value
-            memcpy(&self.best_spins[0], &self.spins[0], self.n_bits)
+            self.keep_as_best()
+
+    def flip_clusters(self, Py_ssize_t largest):
+        """Move to the best string, then flip the best cluster around each bit, if it gains.
+
+        A cluster grows by the bit that it pulls hardest. That crosses strong terms, which stop
+        single flips at any temperature low enough for the weak ones to matter.
+        """
+        cdef double[::1] resting = np.empty(self.n_bits)
+        cdef Py_ssize_t seed, bit, size, kept
+        cdef double gain, best_gain
+        largest = min(largest, self.n_bits)
+        with nogil:
+            self.move_to_best()
+            for seed in range(self.n_bits):
+                for bit in range(self.n_bits):
+                    resting[bit] = self.gain_of(bit)
+                bit, kept, gain, best_gain = seed, 0, 0, 0
+                for size in range(largest):
+                    gain += self.gain_of(bit)
+                    self.flip(bit)
+                    self.moved[size], resting[bit] = bit, INFINITY
+                    if gain > best_gain:
+                        kept, best_gain = size + 1, gain
+                    bit = self.hardest_pulled(&resting[0])
+                for size in range(kept, largest):
+                    self.flip(self.moved[size])
+                self.best_value += best_gain
+            self.keep_as_best()
+
+    cdef Py_ssize_t hardest_pulled(self, const double *resting) noexcept nogil:
+        """The bit whose gain has risen most above its resting one."""
+        cdef Py_ssize_t bit, hardest = 0
+        cdef double pull, most = -INFINITY
+        for bit in range(self.n_bits):
+            pull = self.gain_of(bit) - resting[bit]
+            if pull > most:
+                hardest, most = bit, pull
+        return hardest
+
+    cdef void move_to_best(self) noexcept nogil:
+        cdef Py_ssize_t bit
+        for bit in range(self.n_bits):
+            if self.spins[bit] != self.best_spins[bit]:
+                self.flip(bit)
+
+    cdef void keep_as_best(self) noexcept nogil:
+        self.value = self.best_value
+        memcpy(&self.best_spins[0], &self.spins[0], self.n_bits)
 
     cdef Py_ssize_t gather_part(self, Py_ssize_t bit, uint8_t *differs, double weak) noexcept nogil:
         """Lists in `moved`, and unmarks, the marked bits that terms connect with this one."""
