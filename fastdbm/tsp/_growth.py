@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from fastdbm._annealing import Stage
-from fastdbm._kernels.cpu.elastic import link_lengths, respace
+from fastdbm._kernels.cpu.elastic import even_tensions, respace
 from fastdbm._kernels.nearby import nearest_points
 from fastdbm._types import Floats
 from fastdbm.tsp._net import ElasticNet
@@ -73,6 +73,6 @@ class GrowingNet(ElasticNet):
         # smooth at about that scale.
         crowding = len(self.cities) * scale / (len(nodes) * spacing)
         pull = _STIFFNESS * scale * crowding**_CROWDING_POWER
-        self.tensions = pull / np.maximum(link_lengths(nodes), spacing)
+        self.tensions = even_tensions(nodes, pull, spacing)
         nodes += self.rng.uniform(-_NOISE * scale, _NOISE * scale, nodes.shape)
         self.nodes = nodes

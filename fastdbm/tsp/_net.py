@@ -5,7 +5,7 @@ Its effective energy is E = −(1/β) Σ_μ log Σ_j exp(−β |x_μ − y_j|²)
 
 import numpy as np
 
-from fastdbm._kernels.cpu.elastic import link_lengths, solve_ring
+from fastdbm._kernels.cpu.elastic import solve_ring, tension_energy
 from fastdbm._kernels.nearby import assign_cities
 from fastdbm._types import Floats, Ints
 
@@ -41,7 +41,7 @@ class ElasticNet:
         self.sums, energy = assign_cities(
             self.cities, self.nodes, self.beta, self.cutoff, self.nearest, self.threads
         )
-        return energy + float((self.tensions * link_lengths(self.nodes) ** 2).sum())
+        return energy + tension_energy(self.nodes, self.tensions)
 
     def m_step(self) -> None:
         if self.solver == "em":

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from fastdbm._annealing import Stage, anneal
-from fastdbm._kernels.cpu.elastic import respace, solve_ring
+from fastdbm._kernels.cpu.elastic import even_tensions, respace, solve_ring, tension_energy
 from fastdbm._kernels.nearby import assign_cities, nearest_points
 from fastdbm.tsp._geometry import Frame, spatial_order
 from fastdbm.tsp._growth import GrowingNet, schedule
@@ -120,3 +120,10 @@ def test_nearest_points_equal_brute_force(dims):
         nearest = np.where(inside, distances, np.inf).argmin(axis=1)
         expected = np.where(inside.any(axis=1), nearest, np.arange(301))
         assert_array_equal(nearest_points(points, 1, 1, quadrant)[:, 0], expected)
+
+
+def test_even_tensions_pull_alike_except_on_short_links():
+    nodes = np.array([[0.0, 0], [3, 0], [3, 4]])
+    tensions = even_tensions(nodes, 60, 3.75)
+    assert_allclose(tensions, [16, 15, 12])
+    assert tension_energy(nodes, tensions) == pytest.approx(16 * 9 + 15 * 16 + 12 * 25)

@@ -10,20 +10,31 @@ include "boxes.pxi"
 include "assignment.pxi"
 
 
-cdef inline double link_length(
+cdef inline double squared_link(
     const double* nodes, Py_ssize_t n, Py_ssize_t dims, Py_ssize_t j
 ) noexcept nogil:
     cdef Py_ssize_t after = j + 1 if j + 1 < n else 0
-    return sqrt(squared_distance(nodes + j * dims, nodes + after * dims, dims))
+    return squared_distance(nodes + j * dims, nodes + after * dims, dims)
 
 
-def link_lengths(const double[:, ::1] nodes):
+def tension_energy(const double[:, ::1] nodes, const double[::1] tensions):
+    """Σ_j γ_j |y_j − y_{j+1}|²."""
     cdef Py_ssize_t n = nodes.shape[0], j
-    result = np.empty(n)
-    cdef double[::1] lengths = result
+    cdef double total = 0
     with nogil:
         for j in range(n):
-            lengths[j] = link_length(&nodes[0, 0], n, nodes.shape[1], j)
+            total += tensions[j] * squared_link(&nodes[0, 0], n, nodes.shape[1], j)
+    return total
+
+
+def even_tensions(const double[:, ::1] nodes, double pull, double shortest):
+    """The γ with which every link pulls alike, as if none were shorter than `shortest`."""
+    cdef Py_ssize_t n = nodes.shape[0], dims = nodes.shape[1], j
+    result = np.empty(n)
+    cdef double[::1] tensions = result
+    with nogil:
+        for j in range(n):
+            tensions[j] = pull / max(sqrt(squared_link(&nodes[0, 0], n, dims, j)), shortest)
     return result
 
 
@@ -82,7 +93,7 @@ def respace(
         for j in range(n):
             after = j + 1 if j + 1 < n else 0
             share = most_if_felt if masses[j] + masses[after] > 0 else most_if_unfelt
-            quotas[j] = min(link_length(&nodes[0, 0], n, dims, j) / spacing, share)
+            quotas[j] = min(sqrt(squared_link(&nodes[0, 0], n, dims, j)) / spacing, share)
             total += quotas[j]
     cdef Py_ssize_t count = max(fewest, <Py_ssize_t> total)
     cdef double step = total / count
