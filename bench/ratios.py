@@ -65,7 +65,7 @@ ROWS = {
     ),
     "objectives.track_compiled_objective_speedup": (
         "A numba.njit objective: speed over calling it from Python",
-        "≥ 10; none",
+        "≥ 10 a row",
     ),
     "objectives.track_import_time_over_numpys": (
         "Time added to NumPy's import, over it",

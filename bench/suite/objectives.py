@@ -69,23 +69,20 @@ track_time_with_a_checkpoint.timeout = 300
 def track_compiled_objective_speedup(span):
     """Over calling the same `numba.njit` function from Python, on 5,000 strings at a time.
 
-    A row is the loop alone. A run is 100,000 evaluations of `umda`, with its model and its cache.
+    A row is the loop alone, with a function of 64 bits. A run is 100,000 evaluations of `argmin`
+    by `umda`, with its model and its cache.
     """
-
-    @numba.njit
-    def leading_ones(x):
-        return np.argmin(x)
-
-    if span == "a row":
+    count = numba.njit((lambda x: x.sum()) if span == "a row of sum" else (lambda x: x.argmin()))
+    if span != "a run":
         rows = np.random.default_rng(0).integers(2, size=(5000, 64))
-        compiled = partial(compiled_objective.evaluate, leading_ones, rows, 1.0, np.nan)
-        return timing.time_ratio(lambda: [leading_ones(x) for x in rows], compiled, in_a_row=3)
+        compiled = partial(compiled_objective.evaluate, count, rows, 1.0, np.nan)
+        return timing.time_ratio(lambda: [count(x) for x in rows], compiled, in_a_row=3)
     run = partial(fastdbm.maximize, space=64, method="umda", population_size=5000, seed=0)
     run = partial(run, max_evaluations=100_000, threads=1)
-    return timing.time_ratio(partial(run, lambda x: leading_ones(x)), partial(run, leading_ones))
+    return timing.time_ratio(partial(run, lambda x: count(x)), partial(run, count))
 
 
-track_compiled_objective_speedup.params = ["a row", "a run"]
+track_compiled_objective_speedup.params = ["a row of sum", "a row of argmin", "a run"]
 
 
 def track_import_time_over_numpys(statement):
