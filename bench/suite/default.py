@@ -45,14 +45,12 @@ def unlearnable(x):
 
 
 def track_overhead_over_gomea():
-    """Time outside the objective, over a million evaluations of a 200-bit hash."""
+    """Time outside the objective, over a million evaluations of a 200-bit hash; best of three."""
     x, count = np.zeros(200, int), 10**6
-    inside = timing.seconds(lambda: [unlearnable(x) for _ in range(count)])
-    ours, theirs = (
-        timing.seconds(partial(optimise, unlearnable, 200, count, 0)) - inside
-        for optimise in (peers.ours, peers.gomea)
-    )
-    return ours / theirs
+    jobs = [partial(optimise, unlearnable, 200, count, 0) for optimise in (peers.ours, peers.gomea)]
+    jobs.append(lambda: [unlearnable(x) for _ in range(count)])
+    ours, theirs, inside = np.min([list(map(timing.seconds, jobs)) for _ in range(3)], axis=0)
+    return (ours - inside) / (theirs - inside)
 
 
 def peakmem_million_evaluations():

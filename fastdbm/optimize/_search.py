@@ -127,7 +127,10 @@ class Search:
 
     def answer(self, positions: Sequence[int], values: Sequence[float]) -> None:
         batch = self.progress.batch
-        batch.values.update(zip(positions, values, strict=True))
+        if len(values) == 1:  # the usual case, for which `zip` costs more than all the rest
+            batch.values[positions[0]] = values[0]
+        else:
+            batch.values.update(zip(positions, values, strict=True))
         if batch.asked:
             batch.asked.difference_update(positions)
         if len(batch.values) == len(batch.strings):
@@ -231,7 +234,7 @@ class Search:
             self.stop("exhausted")
         elif self.nfev >= self._budget:
             self.stop("max_evaluations")
-        elif self.is_out_of_time:
+        elif self.time_limit < math.inf and self.is_out_of_time:
             self.stop("time_limit")
 
 
