@@ -3,6 +3,7 @@
 
 cdef enum:
     GROUP = 16  # cities that share one walk down the tree
+    PAIRS = 256  # of a city and a node, that are worth sharing out at once
 
 CITIES_IN_A_GROUP = GROUP
 
@@ -29,8 +30,9 @@ cdef struct Search:
     int64_t* sums
     # Scratch space.
     double* group_box
-    double* values
+    double* values  # this and the next two have an entry for each pair
     int* found
+    int* owners
     int* leaves
 
 
@@ -50,12 +52,13 @@ cdef inline Py_ssize_t find_leaves(const Search* s, double reach, Py_ssize_t dim
     return n_leaves
 
 
-cdef inline double assign_city(
-    const Search* s, const double* x, double reach, Py_ssize_t n_leaves, int* nearest,
-    Py_ssize_t dims,
+cdef inline Py_ssize_t list_pairs(
+    const Search* s, const double* x, int city, double reach, Py_ssize_t n_leaves,
+    Py_ssize_t n_pairs, int* nearest, double* energy, Py_ssize_t dims,
 ) noexcept nogil:
-    cdef Py_ssize_t i, j, k, first, n_found = 0, n_kept = 0, best = 0
-    cdef double value, least = INFINITY, total = 0
+    """Add the nodes that the city feels to the pairs, and return the new count of pairs."""
+    cdef Py_ssize_t i, j, first, start = n_pairs, n_found = n_pairs, best = 0
+    cdef double value, least = INFINITY
     for i in range(n_leaves):
         if squared_gap(x, x, s.boxes + 2 * dims * s.leaves[i], dims) > reach:
             continue
@@ -65,28 +68,44 @@ cdef inline double assign_city(
             s.found[n_found], s.values[n_found] = j, value
             n_found += 1
             least = min(least, value)
-    for i in range(n_found):
+    for i in range(start, n_found):
         j, value = s.found[i], s.values[i] - least
-        s.found[n_kept], s.values[n_kept] = j, value
-        n_kept += value <= s.margin
+        s.found[n_pairs], s.values[n_pairs], s.owners[n_pairs] = j, value, city
+        n_pairs += value <= s.margin
         best = j if value <= 0 else best
-    nearest[0] = best
-    for i in range(n_kept):
-        s.values[i] = exp(-s.beta * s.values[i])
-        total += s.values[i]
-    cdef double scale = s.one / total
-    for i in range(n_kept):
-        j, value = s.found[i] * (dims + 1), s.values[i] * scale
+    nearest[0], energy[0] = best, least
+    return n_pairs
+
+
+cdef inline void share_out(
+    const Search* s, const double* cities, Py_ssize_t n_pairs, double* energies, Py_ssize_t dims
+) noexcept nogil:
+    """Loops over many cities' pairs at once vectorise, and end where the CPU expects them to."""
+    cdef Py_ssize_t i, j, k, city
+    cdef double totals[GROUP]
+    cdef double value, beta = s.beta
+    cdef double* values = s.values
+    for i in range(n_pairs):
+        values[i] = exponential(-beta * values[i])
+    for city in range(GROUP):
+        totals[city] = 0
+    for i in range(n_pairs):
+        totals[s.owners[i]] += values[i]
+    for city in range(s.owners[0], s.owners[n_pairs - 1] + 1):
+        energies[city] -= log(totals[city]) / beta
+        totals[city] = s.one / totals[city]
+    for i in range(n_pairs):
+        city = s.owners[i]
+        j, value = s.found[i] * (dims + 1), values[i] * totals[city]
         for k in range(dims):
-            s.sums[j + k] += <int64_t> (value * x[k])
+            s.sums[j + k] += <int64_t> (value * cities[city * dims + k])
         s.sums[j + dims] += <int64_t> value
-    return least - log(total) / s.beta
 
 
 cdef void assign_group(
     Space space, Search s, const double* cities, Py_ssize_t count, int* nearest, double* energies
 ) noexcept nogil:
-    cdef Py_ssize_t city, n_leaves, dims = space.dims
+    cdef Py_ssize_t city, n_leaves, n_pairs = 0, dims = space.dims
     if Space is Plane:
         dims = 2
     cdef double reach[GROUP]
@@ -99,8 +118,12 @@ cdef void assign_group(
     enclose(cities, count, dims, s.group_box)
     n_leaves = find_leaves(&s, widest, dims)
     for city in range(count):
-        energies[city] = assign_city(
-            &s, cities + city * dims, reach[city], n_leaves, nearest + city, dims)
+        n_pairs = list_pairs(
+            &s, cities + city * dims, city, reach[city], n_leaves, n_pairs, nearest + city,
+            energies + city, dims)
+        if n_pairs >= PAIRS or (n_pairs and city == count - 1):
+            share_out(&s, cities, n_pairs, energies, dims)
+            n_pairs = 0
 
 
 def assign(
@@ -113,16 +136,18 @@ def assign(
     `energies` gets −(1/β) log Σ_j exp(−β |x_μ − y_j|²), less the terms under exp(−cutoff) times the
     largest. `nearest` holds any node for each city, and is set to the nearest.
     """
-    cdef Py_ssize_t n = nodes.shape[0], dims = nodes.shape[1], first, count
+    cdef Py_ssize_t n = nodes.shape[0], dims = nodes.shape[1], room = n + PAIRS, first, count
     cdef Search s
     s.nodes, s.boxes, s.n_nodes, s.first_leaf = &nodes[0, 0], &boxes[0, 0], n, boxes.shape[0] // 2
     s.beta, s.margin, s.one, s.sums = beta, cutoff / beta, one, &sums[0, 0]
-    s.values = <double*> malloc((n + 2 * dims) * sizeof(double) + (n + s.first_leaf) * sizeof(int))
+    s.values = <double*> malloc(
+        (room + 2 * dims) * sizeof(double) + (2 * room + s.first_leaf) * sizeof(int))
     if not s.values:
         raise MemoryError
-    s.group_box = s.values + n
+    s.group_box = s.values + room
     s.found = <int*> (s.group_box + 2 * dims)
-    s.leaves = s.found + n
+    s.owners = s.found + room
+    s.leaves = s.owners + room
     cdef Plane plane = Plane(2)
     cdef AnySpace space = AnySpace(dims)
     with nogil:

@@ -1,12 +1,13 @@
 """The elastic net's kernels. Link j of a ring joins node j to the next."""
 
-from libc.math cimport INFINITY, exp, fabs, log, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
 
 include "boxes.pxi"
+include "exponential.pxi"
 include "assignment.pxi"
 
 
