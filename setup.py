@@ -21,7 +21,8 @@ COMMON = {
         *["-O3", "-g0", "-fno-math-errno", "-fno-wrapv", "-fno-strict-aliasing"],
         "-Wno-unused-function",
         "-ffp-contract=off",  # so that objectives have the same value on every tier
-        "-DCYTHON_INLINE=inline __attribute__((always_inline))",  # tiles need constant widths
+        # Tiles need constant widths. Before 3.3, Cython has recursive helpers that this breaks.
+        "-DCYTHON_INLINE=inline __attribute__((always_inline))",
     ],
     "msvc": [],
 }
