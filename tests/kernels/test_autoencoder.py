@@ -19,7 +19,7 @@ def test_a_step_descends_the_cross_entropy(sizes, corruption, copies):
     machine, data = random_machine(sizes), strings(7, sizes[0])
     trainer = denoising_trainer(machine, 7 * copies, 0, corruption)
     trainer.epoch(bits.pack(np.tile(data, (copies, 1))), Rule(1, 1))
-    before = [np.float64(array) for array in (*machine.weights, *machine.biases)]
+    before = [np.array(array, float) for array in (*machine.weights, *machine.biases)]
     after = *trainer.machine().weights, *trainer.machine().biases
     for array, moved in zip(before, after, strict=True):
         for index in np.ndindex(array.shape):

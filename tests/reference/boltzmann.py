@@ -20,9 +20,9 @@ def all_strings(n):
 def random_machine(sizes, seed=0, spread=0.7, centred=False):
     rng = np.random.default_rng(seed)
     return Machine(
-        tuple(np.float32(rng.normal(0, spread, shape)) for shape in itertools.pairwise(sizes)),
-        tuple(np.float32(rng.normal(0, 0.5, size)) for size in sizes),
-        tuple(np.float32(rng.random(size) * centred) for size in sizes),
+        tuple(rng.normal(0, spread, shape).astype("f4") for shape in itertools.pairwise(sizes)),
+        tuple(rng.normal(0, 0.5, size).astype("f4") for size in sizes),
+        tuple((rng.random(size) * centred).astype("f4") for size in sizes),
         gains=(1,) * len(sizes),
     )
 
@@ -76,7 +76,7 @@ def moments(layers):
 class Trainer:
     def __init__(self, machine, batch_size, rng, particles=None):
         self.machine = Machine(
-            *([np.float64(a) for a in part] for part in machine[:3]), *machine[3:]
+            *([np.array(a, float) for a in part] for part in machine[:3]), *machine[3:]
         )
         self.batch_size, self.rng, self.updates = batch_size, rng, 0
         self.weight_velocities = [0] * len(machine.weights)
@@ -135,9 +135,9 @@ def exact_marginal(weights, biases):
     """P(v) for each of `all_strings`, by summing over every joint state."""
     sizes = [len(bias) for bias in biases]
     layers = np.split(all_strings(sum(sizes)), np.cumsum(sizes)[:-1], axis=1)
-    harmony = sum(layer @ np.float64(bias) for layer, bias in zip(layers, biases, strict=True))
+    harmony = sum(layer @ np.array(bias, float) for layer, bias in zip(layers, biases, strict=True))
     for lower, matrix, upper in zip(layers, weights, layers[1:], strict=False):
-        harmony += ((lower @ np.float64(matrix)) * upper).sum(axis=1)
+        harmony += ((lower @ np.array(matrix, float)) * upper).sum(axis=1)
     mass = np.exp(harmony).reshape(2 ** sizes[0], -1).sum(axis=1)
     return mass / mass.sum()
 
