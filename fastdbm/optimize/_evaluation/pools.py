@@ -18,6 +18,8 @@ _ADVICE = (
     "Build it in the worker: pass a function that makes the objective on its first call, keeps it "
     "in a global, and calls it."
 )
+# Or loky would swap a worker that grows by 300 MB for a new one, which lacks the objective.
+_NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 class WorkerDied(Exception):
@@ -68,7 +70,7 @@ class Workers:
         reaper.stand_by()
         self._idle: list[_Worker] = []
         self._busy: dict[Future[Outcome], _Worker] = {}
-        self._environment = _thread_limits(width)
+        self._environment = _thread_limits(width) | _NO_RECYCLING
 
     def submit(self, rows: Ints) -> Future[Outcome]:
         while len(self._idle) + len(self._busy) < self.width:
