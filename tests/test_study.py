@@ -90,6 +90,19 @@ def test_another_studys_journal_is_refused_and_kept(tmp_path):
     assert (tmp_path / "journal.jsonl").read_text() == "my notes\n"
 
 
+def test_what_a_problem_prints_is_not_lost_with_the_workers(capfd, monkeypatch):
+    class Talkative:
+        n_bits, sense, optimum = 5, "max", 5
+
+        def __call__(self, rows):
+            print("row\n" * len(rows), end="")
+            return rows.sum(axis=1)
+
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    result = fastdbm.study.run([Talkative()], ["umda"], population_sizes=[20], runs=2)
+    assert capfd.readouterr().out.count("row") == sum(run.evaluations for run in result.runs)
+
+
 def test_labels_stay_text(tmp_path):
     result, _ = study({"=1+1|*": OneMax(5)}, population_sizes=[20], runs=1, out=tmp_path)
     with (tmp_path / "runs.csv").open() as file:

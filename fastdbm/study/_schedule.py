@@ -85,6 +85,7 @@ def _pool(executor: Executor | None) -> Iterator[Executor]:
     pool = ProcessPoolExecutor(available_cores(), timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c)
     try:
         yield pool
+        pool.shutdown()  # unhurried, so that what a user's problem wrote is flushed
     finally:
         pool.shutdown(kill_workers=True)
 

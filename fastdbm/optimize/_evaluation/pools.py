@@ -1,8 +1,8 @@
 """Where parallel calls run: our own processes, or a user's executor or dask client."""
 
 import os
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -20,6 +20,7 @@ _ADVICE = (
 )
 # Or loky would swap a worker that grows by 300 MB for a new one, which lacks the objective.
 _NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+_SECONDS_TO_LEAVE = 10
 
 
 class WorkerDied(Exception):
@@ -56,6 +57,12 @@ class _Worker:
     def start_clock(self) -> None:
         if self.ready.done():
             self.busy_since = perf_counter()
+
+    def dismiss(self) -> None:
+        """Let it exit as a program does, flushing the objective's files on the way."""
+        with suppress(BrokenExecutor):
+            self.pool.submit(remote.leave_within, _SECONDS_TO_LEAVE)
+        self.stop(at_once=False)
 
     def stop(self, at_once: bool) -> None:
         self.pool.shutdown(kill_workers=at_once)
@@ -102,12 +109,14 @@ class Workers:
         self._busy.pop(future).stop(at_once=True)
 
     def close(self) -> None:
-        for worker in self._idle:  # so that they all leave side by side
-            worker.pool.shutdown(wait=False)
-        for worker in self._busy.values():
-            worker.stop(at_once=True)
-        for worker in self._idle:
-            worker.stop(at_once=not worker.ready.done())
+        with ThreadPoolExecutor(self.width) as side_by_side:
+            for worker in self._busy.values():
+                worker.stop(at_once=True)
+            for worker in self._idle:
+                if worker.ready.done():
+                    side_by_side.submit(worker.dismiss)
+                else:
+                    worker.stop(at_once=True)
 
 
 class Borrowed:

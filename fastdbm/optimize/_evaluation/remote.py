@@ -1,8 +1,11 @@
 """What runs in a worker."""
 
 import contextlib
+import faulthandler
+import io
 import os
 import pickle
+import sys
 import traceback
 
 from fastdbm._types import Ints
@@ -10,12 +13,19 @@ from fastdbm.optimize._evaluation.call import Call
 
 Outcome = list[float] | Exception  # the objective's own exceptions travel as results
 
-
+_STANDARD_ERROR = 2  # the objective may have replaced sys.stderr
 _installed: list[Call] = []
 
 
 def install(payload: bytes) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a killed worker takes its buffer with it
+        sys.stdout.reconfigure(line_buffering=True)
     _installed.append(pickle.loads(payload))
+
+
+def leave_within(seconds: float) -> None:
+    """A thread or an exit handler that outstays the limit is shown, and cut short."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=_STANDARD_ERROR)
 
 
 def call_installed(rows: Ints) -> Outcome:
