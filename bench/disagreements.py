@@ -1,0 +1,95 @@
+"""Reruns the rows of Table 1 where we need more evaluations, with two quirks of the authors' code.
+
+    python -m bench.disagreements
+
+Their DBM starts its chains in the first hidden layer, and their count keys each string by a double.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit
+
+import fastdbm
+from bench import journal
+from bench.table1 import RUNS, paper_rows, problem_for, size_of
+from fastdbm._kernels import bits
+from fastdbm.models import DBM, BayesianNetwork
+from fastdbm.study._tables import markdown_table, with_spread
+
+ROWS = {
+    "boa": ("onemax-150", "hiff-128"),
+    "dbm-paper": ("onemax-150", "trap5-50", "trap5-75", "trap4-80", "trap5-100"),
+}
+
+
+@dataclass(eq=False)
+class StartedInHiddenLayer(DBM):
+    def vary(self, parents):
+        (lower, upper), (a, b, c) = self.weights, self.biases
+
+        def draw(inputs):
+            return (self._rng.random(inputs.shape, np.float32) < expit(inputs)).astype(np.float32)
+
+        first = parents.astype(np.float32)
+        for _ in range(self.sweeps):
+            visible, second = draw(first @ lower.T + a), draw(first @ upper + c)
+            first = draw(visible @ lower + second @ upper.T + b)
+        return visible
+
+
+@dataclass(frozen=True)
+class Recorded(fastdbm.EDA):
+    """Keeps each whole generation, with the repeats that never reach the objective."""
+
+    generations: list = field(default_factory=list)
+
+    def _propose(self, setting, state):
+        state, strings = super()._propose(setting, state)
+        if strings is not None:
+            self.generations.append(bits.unpack(strings, setting.n_bits))
+        return state, strings
+
+
+def authors_count(generations):
+    """Strings whose key is in no earlier generation. A key keeps 53 significant bits."""
+    seen, count = set(), 0
+    for strings in generations:
+        keys = (strings @ 0.5 ** np.arange(strings.shape[1])).tolist()
+        count += sum(key not in seen for key in keys)
+        seen.update(keys)
+    return count
+
+
+def run(method, name, size, seed):
+    """Whether the run was solved, our count of its evaluations, and theirs."""
+    eda = Recorded(BayesianNetwork() if method == "boa" else StartedInHiddenLayer())
+    options = {"population_size": size, "seed": seed, "threads": 1, "progress": False}
+    result = fastdbm.solve(problem_for(name)[1], method=eda, **options)
+    return result.success, result.nfev, authors_count(eda.generations)
+
+
+def cells(method, name):
+    row = paper_rows(method)[name]
+    jobs = [(method, name, size_of(row), seed) for seed in range(RUNS)]
+    runs = np.array(journal.results("disagreements", run, jobs))
+    solved = runs[runs[:, 0] == 1, 1:]
+    paper = float(row["evaluations_mean"])
+    return [
+        name,
+        method,
+        f"{len(solved)} of {RUNS}",
+        with_spread(paper, float(row["evaluations_sd"])),
+        *(with_spread(counts.mean(), counts.std(ddof=1)) for counts in solved.T),
+        f"{solved[:, 1].mean() / paper:.2f}",
+    ]
+
+
+def main():
+    header = ["Problem", "Method", "Solved", "Paper", "Our count", "Their count", "Over the paper"]
+    rows = [cells(method, name) for method, names in ROWS.items() for name in names]
+    print(markdown_table(header, rows))
+
+
+if __name__ == "__main__":
+    main()
