@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -101,6 +102,24 @@ def test_what_a_problem_prints_is_not_lost_with_the_workers(capfd, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     result = fastdbm.study.run([Talkative()], ["umda"], population_sizes=[20], runs=2)
     assert capfd.readouterr().out.count("row") == sum(run.evaluations for run in result.runs)
+
+
+def test_a_worker_that_will_not_leave_does_not_hold_up_the_study(tmp_path, monkeypatch):
+    def linger():
+        time.sleep(30)
+        (tmp_path / "outstayed").touch()
+
+    class Lingering:
+        n_bits, sense, optimum = 5, "max", 5
+
+        def __call__(self, rows):
+            threading.Thread(target=linger).start()
+            return rows.sum(axis=1)
+
+    monkeypatch.setattr("fastdbm.optimize._evaluation.remote.SECONDS_TO_LEAVE", 0.2)
+    result = fastdbm.study.run([Lingering()], ["umda"], population_sizes=[20], runs=2)
+    assert len(result.runs) == 2
+    assert not (tmp_path / "outstayed").exists()
 
 
 def test_labels_stay_text(tmp_path):

@@ -1,6 +1,7 @@
 """Runs what a journal still lacks, climbing each series' ladder a rung at a time."""
 
 import signal
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from fastdbm._executors import as_executor
 from fastdbm._kernels.threads import available_cores
 from fastdbm._progress import progress_bar
+from fastdbm.optimize._evaluation import remote
 from fastdbm.study._journal import Journal
 from fastdbm.study._trial import Run, Series, run_trial
 
@@ -82,7 +84,12 @@ def _pool(executor: Executor | None) -> Iterator[Executor]:
 
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(available_cores(), timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c)
+    pool = ProcessPoolExecutor(
+        available_cores(),
+        timeout=_IDLE_SECONDS,
+        initializer=_prepare_worker,
+        initargs=(remote.SECONDS_TO_LEAVE,),
+    )
     try:
         yield pool
         pool.shutdown()  # unhurried, so that what a user's problem wrote is flushed
@@ -90,6 +97,12 @@ def _pool(executor: Executor | None) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-def _ignore_ctrl_c() -> None:
-    """A terminal interrupts the workers too, but stopping them is the parent's job."""
+def _prepare_worker(seconds_to_leave: float) -> None:
+    # A terminal interrupts the workers too, but stopping them is the parent's job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def limit_the_exit() -> None:  # a shared pool cannot hand each worker a last job
+        threading.main_thread().join()
+        remote.leave_within(seconds_to_leave)
+
+    threading.Thread(target=limit_the_exit, daemon=True).start()

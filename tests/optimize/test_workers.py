@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fastdbm import maximize
-from fastdbm.optimize._evaluation import pools
+from fastdbm.optimize._evaluation import remote
 from tests.optimize.helpers import is_running, lines_of, posix_only
 
 
@@ -61,5 +61,5 @@ def test_a_worker_that_will_not_leave_does_not_hold_up_the_result(monkeypatch):
         threading.Thread(target=time.sleep, args=(600,)).start()
         return os.getpid()
 
-    monkeypatch.setattr(pools, "_SECONDS_TO_LEAVE", 0.2)
+    monkeypatch.setattr(remote, "SECONDS_TO_LEAVE", 0.2)
     assert not is_running(int(maximize(objective, 60, workers=1, max_evaluations=1).fun))

@@ -20,7 +20,6 @@ _ADVICE = (
 )
 # Or loky would swap a worker that grows by 300 MB for a new one, which lacks the objective.
 _NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-_SECONDS_TO_LEAVE = 10
 
 
 class WorkerDied(Exception):
@@ -61,7 +60,7 @@ class _Worker:
     def dismiss(self) -> None:
         """Let it exit as a program does, flushing the objective's files on the way."""
         with suppress(BrokenExecutor):
-            self.pool.submit(remote.leave_within, _SECONDS_TO_LEAVE)
+            self.pool.submit(remote.leave_within, remote.SECONDS_TO_LEAVE)
         self.stop(at_once=False)
 
     def stop(self, at_once: bool) -> None:

@@ -13,6 +13,7 @@ from fastdbm.optimize._evaluation.call import Call
 
 Outcome = list[float] | Exception  # the objective's own exceptions travel as results
 
+SECONDS_TO_LEAVE = 10
 _STANDARD_ERROR = 2  # the objective may have replaced sys.stderr
 _installed: list[Call] = []
 
