@@ -8,7 +8,6 @@ Their DBM starts its chains in the first hidden layer, and their count keys each
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import expit
 
 import fastdbm
 from bench import journal
@@ -16,6 +15,7 @@ from bench.table1 import RUNS, paper_rows, problem_for, size_of
 from fastdbm._kernels import bits
 from fastdbm.models import DBM, BayesianNetwork
 from fastdbm.study._tables import markdown_table, with_spread
+from tests.reference.boltzmann import run_chains
 
 ROWS = {
     "boa": ("onemax-150", "hiff-128"),
@@ -26,16 +26,7 @@ ROWS = {
 @dataclass(eq=False)
 class StartedInHiddenLayer(DBM):
     def vary(self, parents):
-        (lower, upper), (a, b, c) = self.weights, self.biases
-
-        def draw(inputs):
-            return (self._rng.random(inputs.shape, np.float32) < expit(inputs)).astype(np.float32)
-
-        first = parents.astype(np.float32)
-        for _ in range(self.sweeps):
-            visible, second = draw(first @ lower.T + a), draw(first @ upper + c)
-            first = draw(visible @ lower + second @ upper.T + b)
-        return visible
+        return run_chains(self._machine, parents, self.sweeps, self._rng)[0]
 
 
 @dataclass(frozen=True)
