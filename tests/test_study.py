@@ -1,15 +1,18 @@
 import csv
+import os
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 from scipy.stats import wilcoxon
 
 import fastdbm
 from fastdbm.problems import NK, FormatError, MaxCut, OneMax
+from tests.optimize.helpers import posix_only
 
 
 class Counting(ThreadPoolExecutor):
@@ -104,16 +107,21 @@ def test_what_a_problem_prints_is_not_lost_with_the_workers(capfd, monkeypatch):
     assert capfd.readouterr().out.count("row") == sum(run.evaluations for run in result.runs)
 
 
-def test_a_worker_that_will_not_leave_does_not_hold_up_the_study(tmp_path, monkeypatch):
-    def linger():
-        time.sleep(30)
+@pytest.mark.parametrize("left", ["a thread", pytest.param("a process", marks=posix_only)])
+def test_a_worker_that_will_not_leave_does_not_hold_up_the_study(left, tmp_path, monkeypatch):
+    def linger(worker):
+        for _ in range(300):
+            time.sleep(0.1)
+            if worker not in (os.getpid(), os.getppid()):
+                return
         (tmp_path / "outstayed").touch()
 
     class Lingering:
         n_bits, sense, optimum = 5, "max", 5
 
         def __call__(self, rows):
-            threading.Thread(target=linger).start()
+            kind = threading.Thread if left == "a thread" else get_context("fork").Process
+            kind(target=linger, args=(os.getpid(),)).start()
             return rows.sum(axis=1)
 
     monkeypatch.setattr("fastdbm.optimize._evaluation.remote.SECONDS_TO_LEAVE", 0.2)

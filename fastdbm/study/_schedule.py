@@ -98,11 +98,17 @@ def _pool(executor: Executor | None) -> Iterator[Executor]:
 
 
 def _prepare_worker(seconds_to_leave: float) -> None:
+    from multiprocessing.util import Finalize
+
     # A terminal interrupts the workers too, but stopping them is the parent's job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def limit_the_exit() -> None:  # a shared pool cannot hand each worker a last job
+    # A shared pool cannot hand each worker a last job. An exit waits for child processes, just
+    # after its finalizers, and for threads, in an order that depends on Python's version.
+    start_clock_once = Finalize(None, remote.leave_within, (seconds_to_leave,), exitpriority=100)
+
+    def limit_the_exit() -> None:
         threading.main_thread().join()
-        remote.leave_within(seconds_to_leave)
+        start_clock_once()
 
     threading.Thread(target=limit_the_exit, daemon=True).start()
