@@ -14,8 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from bench.journal import RESULTS
 from bench.suite import public
+from fastdbm._csv import write_csv
 from fastdbm.mixture import GaussianMixture
-from fastdbm.study._tables import markdown_table, write_csv
+from fastdbm.study._tables import markdown_table
 
 SEEDS, MARGIN = range(20), 0.005
 METHODS = {

@@ -15,8 +15,9 @@ from bench.journal import RESULTS
 from bench.suite.timing import seconds
 from fastdbm import tsp
 from fastdbm._annealing import Stage, anneal
+from fastdbm._csv import write_csv
 from fastdbm.plot._figure import new_figure
-from fastdbm.study._tables import markdown_table, write_csv
+from fastdbm.study._tables import markdown_table
 from fastdbm.tsp._geometry import Frame, spatial_order
 from fastdbm.tsp._growth import GrowingNet, schedule
 from fastdbm.tsp._net import ElasticNet

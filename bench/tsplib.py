@@ -13,7 +13,8 @@ import numpy as np
 from bench.journal import RESULTS
 from bench.suite import public
 from fastdbm import tsp
-from fastdbm.study._tables import markdown_table, write_csv
+from fastdbm._csv import write_csv
+from fastdbm.study._tables import markdown_table
 
 GROUPS = {
     "With coordinates, up to 500 cities": lambda n, metric: metric != "EXPLICIT" and n <= 500,

@@ -1,4 +1,4 @@
-"""Optimise bit strings with Boltzmann machines."""
+"""Optimise costly black boxes with Boltzmann machines."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -12,11 +12,18 @@ __all__ = [
     "Interrupted",
     "ObjectiveError",
     "Optimizer",
+    "Real",
     "Result",
     "Space",
+    "Subset",
+    "Trial",
+    "Trials",
+    "When",
+    "load",
     "maximize",
     "minimize",
     "models",
+    "pareto",
     "problems",
     "solve",
 ]
@@ -29,10 +36,17 @@ _HOMES = {
     "Interrupted": "_errors",
     "ObjectiveError": "_errors",
     "Optimizer": "optimize._optimizer",
+    "Real": "space._variables",
     "Result": "optimize._result",
-    "Space": "optimize._space",
+    "Space": "space._space",
+    "Subset": "space._variables",
+    "Trial": "trials._trials",
+    "Trials": "trials._trials",
+    "When": "space._variables",
+    "load": "optimize._load",
     "maximize": "optimize._calls",
     "minimize": "optimize._calls",
+    "pareto": "optimize._calls",
     "solve": "optimize._calls",
 }
 
@@ -43,12 +57,15 @@ if TYPE_CHECKING:
     from fastdbm import study as study
     from fastdbm import tsp as tsp
     from fastdbm._errors import Interrupted, ObjectiveError
-    from fastdbm.optimize._calls import maximize, minimize, solve
+    from fastdbm.optimize._calls import maximize, minimize, pareto, solve
+    from fastdbm.optimize._load import load
     from fastdbm.optimize._optimizer import Optimizer
     from fastdbm.optimize._result import Result
-    from fastdbm.optimize._space import Space
     from fastdbm.search._eda import EDA
     from fastdbm.search._energy.model import EnergyModel
+    from fastdbm.space._space import Space
+    from fastdbm.space._variables import Real, Subset, When
+    from fastdbm.trials._trials import Trial, Trials
 else:
 
     def __getattr__(name: str) -> object:

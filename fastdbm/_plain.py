@@ -12,10 +12,17 @@ _KINDS: dict[str, Any] = {}
 
 
 def storable(kind: _Kind) -> _Kind:
-    """Lets a named tuple or a dataclass be stored, under its name."""
-    assert kind.__name__ not in _KINDS
-    _KINDS[kind.__name__] = kind
+    """Lets a named tuple or a dataclass be stored, under its module and name."""
+    _KINDS[stored_name(kind)] = kind
     return kind
+
+
+def stored_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def stored_names() -> list[str]:
+    return list(_KINDS)
 
 
 class Encoder:
@@ -40,14 +47,14 @@ class Encoder:
             return {type(value).__name__: [self.encode(item) for item in value]}
         if isinstance(value, np.random.Generator):
             return {"generator": value.bit_generator.state}
-        if _KINDS.get(type(value).__name__) is not type(value):
+        if _KINDS.get(stored_name(type(value))) is not type(value):
             self.dropped.append(type(value).__qualname__)
             return None
         names = getattr(value, "_fields", None) or [
             f.name for f in dataclasses.fields(value) if f.init or not self._arguments_only
         ]
         fields = {name: self.encode(getattr(value, name)) for name in names if hasattr(value, name)}
-        return {"object": type(value).__name__, "fields": fields}
+        return {"object": stored_name(type(value)), "fields": fields}
 
 
 def decode(tree: Any, arrays: Arrays) -> Any:

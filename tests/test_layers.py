@@ -8,7 +8,19 @@ from pathlib import Path
 import fastdbm
 
 PACKAGE = Path(__file__).parents[1] / "fastdbm"
-LAYERS = ["cli", "study", "plot", "optimize", "search", "tsp", "mixture", "models", "problems"]
+LAYERS = [
+    "cli",
+    "study",
+    "plot",
+    "optimize",
+    "search",
+    "trials",
+    "space",
+    "tsp",
+    "mixture",
+    "models",
+    "problems",
+]
 
 
 def depth(module):
@@ -49,7 +61,7 @@ def loaded_by(statement):
 
 
 def test_a_worker_loads_no_method():
-    loaded = loaded_by("from fastdbm.optimize._evaluation import reaper, remote")
+    loaded = loaded_by("from fastdbm.optimize._evaluation import call, reaper, remote")
     assert "fastdbm.optimize._evaluation.call" in loaded
     assert not loaded & {"fastdbm.search", "fastdbm.models", "fastdbm.problems"}
 

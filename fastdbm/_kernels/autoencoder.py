@@ -3,7 +3,8 @@
 from functools import partial
 
 from fastdbm._kernels import tiers
-from fastdbm._kernels.boltzmann import Machine, Trainer
+from fastdbm._kernels.boltzmann import Trainer
+from fastdbm._kernels.machine import Machine
 from fastdbm._kernels.threads import share_rows
 from fastdbm._types import Packed
 

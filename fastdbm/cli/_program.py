@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -27,8 +27,11 @@ def run_program(text: str, n_bits: int | None, sense: str | None, **options: Any
     if options["concurrency"] is None:
         options["concurrency"] = n_threads
     optimise = fastdbm.minimize if sense == "min" else fastdbm.maximize
-    with ThreadPoolExecutor(n_threads) as threads, closing(command), _showing_failures():
-        return optimise(command, n_bits, executor=client or threads, **options)
+    with ThreadPoolExecutor(n_threads) as threads, _showing_failures():
+        try:
+            return optimise(command, n_bits, executor=client or threads, **options)
+        finally:
+            command.end_programs()
 
 
 class _EachOnce(logging.Handler):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -12,6 +12,7 @@ from fastdbm._executors import client_at, width_of
 from fastdbm.cli._options import Format, Instance, Json, Plot, Progress, Scheduler, SenseChoice
 from fastdbm.cli._output import FAILED, INTERRUPTED, print_json, refusing_bad_input
 from fastdbm.cli._program import run_program
+from fastdbm.optimize._options import Options, only
 from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
 from fastdbm.search._methods import NAMES
@@ -45,6 +46,9 @@ def solve(
     cache: Annotated[bool, Option(help="Evaluate no string twice.")] = True,
     workers: Annotated[int | None, Option(help="Evaluate in this many processes.")] = None,
     scheduler: Scheduler = None,
+    asynchronous: Annotated[
+        bool, Option(help="Give a free worker its next string at once. No seed fixes such a run.")
+    ] = False,
     concurrency: Annotated[
         int | None, Option(help="Strings to offer at once. By default one a worker.")
     ] = None,
@@ -65,6 +69,7 @@ def solve(
     json: Json = False,
 ) -> None:
     """Optimise a built-in problem, one from a file, or any program."""
+    options = only(Options, locals())  # the flags that are keywords of the same name
     show, status = _print_fields if json else _print_summary, 0
     with refusing_bad_input():
         _check_one_source(problem, command, bits, format, instance)
@@ -73,25 +78,11 @@ def solve(
         if plot is not None:
             check_picture_path(plot)
         with client_at(scheduler) as client:
-            options: dict[str, Any] = {
-                "method": method,
-                "population_size": population_size,
-                "seed": seed,
-                "max_evaluations": max_evaluations,
-                "time_limit": time_limit,
-                "target": target,
+            options |= {
                 "initial": [_bits_of(text) for text in initial or []],
-                "cache": cache,
-                "workers": workers,
                 "executor": client,
                 "concurrency": width_of(client) if client and concurrency is None else concurrency,
                 "on_error": on_error or ("raise" if command is None else "skip"),
-                "evaluation_timeout": evaluation_timeout,
-                "threads": threads,
-                "device": device,
-                "checkpoint": checkpoint,
-                "label": label,
-                "progress": progress,
             }
             try:
                 if problem is not None:
@@ -133,7 +124,7 @@ def _bits_of(text: str) -> list[int]:
 
 def _print_fields(result: fastdbm.Result) -> None:
     fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-    del fields["model"]
+    del fields["model"], fields["trials"], fields["front"]
     print_json(fields | {"history": result.history._asdict()})
 
 

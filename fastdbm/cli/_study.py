@@ -9,10 +9,11 @@ from typer import Argument, Option
 import fastdbm
 from fastdbm._executors import client_at
 from fastdbm.cli._options import Format, Instance, Plot, Progress, Scheduler, comma_separated
-from fastdbm.cli._output import INTERRUPTED, refusing_bad_input
+from fastdbm.cli._output import FAILED, INTERRUPTED, refusing_bad_input
 from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
 from fastdbm.problems._synthetic import named
+from fastdbm.study._schedule import StudyStopped
 
 
 def study(
@@ -39,6 +40,7 @@ def study(
                 out.mkdir(parents=True, exist_ok=True)
             check_picture_path(plot)
         sizes = None if population_sizes is None else map(_size, comma_separated(population_sizes))
+        advice = "The same command resumes." if out else "With --out, a study can resume."
         try:
             result = fastdbm.study.run(
                 [named(source) or named_or_read(source, format, instance) for source in problems],
@@ -51,8 +53,10 @@ def study(
                 disguise=disguise,
                 progress=progress,
             )
+        except StudyStopped as error:
+            typer.echo(f"fastdbm: {error}. {advice}", err=True)
+            raise typer.Exit(FAILED) from None
         except KeyboardInterrupt:
-            advice = "The same command resumes." if out else "With --out, a study can resume."
             typer.echo(f"The study was interrupted. {advice}", err=True)
             raise typer.Exit(INTERRUPTED) from None
         typer.echo(result.markdown(), nl=False)

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from fastdbm._checks import real_number, whole_number
 from fastdbm._kernels import autoencoder, bits
-from fastdbm._kernels.boltzmann import Rule
+from fastdbm._kernels.machine import Rule
 from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._neural import NeuralModel, random_machine

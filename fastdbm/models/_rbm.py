@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from fastdbm._checks import whole_number
-from fastdbm._kernels.boltzmann import Rule
+from fastdbm._kernels.machine import Rule
 from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.models._neural import BoltzmannModel, centred_on, random_machine

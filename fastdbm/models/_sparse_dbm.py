@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import real_number
 from fastdbm._kernels import bits
-from fastdbm._kernels.boltzmann import Rule
+from fastdbm._kernels.machine import Rule
 from fastdbm._plain import storable
 from fastdbm._types import Float32s, Ints, Packed
 from fastdbm.models._dbm import DBM

@@ -1,51 +1,31 @@
 """The one-call functions."""
 
-import os
-from collections.abc import Callable
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from fastdbm._checks import real_number
 from fastdbm._types import Sense
 from fastdbm.optimize._evaluation.call import Objective
+from fastdbm.optimize._options import Options
 from fastdbm.optimize._result import Result
 from fastdbm.optimize._run import run
-from fastdbm.optimize._space import Space
 from fastdbm.problems._base import Problem, ProblemLike, on_threads
-from fastdbm.search._methods import Method, for_problem
-
-
-class Options(TypedDict, total=False):
-    method: Method
-    population_size: int | None
-    seed: int | None
-    max_evaluations: int | None
-    time_limit: float | None
-    target: float | None
-    vectorized: bool
-    initial: Any
-    cache: bool
-    workers: int | None
-    executor: Any
-    concurrency: int | None
-    on_error: Literal["raise", "skip"]
-    evaluation_timeout: float | None
-    threads: int | None
-    device: str
-    checkpoint: str | os.PathLike[str] | None
-    label: str | None
-    callback: Callable[[Result], object] | None
-    progress: bool | None
+from fastdbm.search._methods import for_problem
+from fastdbm.space._space import Space
 
 
 def maximize(objective: Objective, space: int | Space, **options: Unpack[Options]) -> Result:
-    """Search for the bit string with the highest value.
+    """The `Result` of a search for the point with the highest value.
 
     Parameters
     ----------
     objective
-        Takes its own int64 array of 0 and 1, and returns a number. NaN marks a failure.
+        Takes a point, and returns a number or a dict of named measures. NaN marks a failure.
     space
-        The number of bits. Or a `Space`, and then the objective takes a dict.
+        A `Space`, whose points are dicts. Or a number of bits, and then a point is an int64 array.
+    measure, limits
+        Which of the measures to optimise; and for any of them a pair (least, most), either of which
+        may be None.
     method : default "auto"
         A method's name, or a strategy such as `EDA(model)`.
     population_size
@@ -56,16 +36,19 @@ def maximize(objective: Objective, space: int | Space, **options: Unpack[Options
         Stop after this many calls, after this many seconds, or at a value at least this good.
         With none of them, the method stops once more search seems useless.
     vectorized : default False
-        True: the objective takes a 2-D array and returns a value a row.
+        True: the objective takes a list of dicts or a 2-D array, and returns a value for each.
     initial
-        Strings, or a space's dicts, to evaluate first, and to start the search from.
+        Points to evaluate first, and to start the search from. Or an earlier result's `trials`,
+        which are not evaluated again, and cost no budget.
     cache : default True
-        Evaluate no string twice. Turn it off for a noisy objective.
+        Evaluate no point twice. Turn it off for a noisy objective.
     workers, executor
         Evaluate in this many local processes; or on a `concurrent.futures.Executor` or a dask
         `Client`, with which you should set `concurrency`.
+    asynchronous : default False
+        True: a free worker gets its next point at once, and a seed no longer fixes the run.
     concurrency
-        How many strings the method offers at once, at least. None: `workers`, or else 1.
+        How many points the method offers at once, at least. None: `workers`, or else 1.
     on_error : default "raise"
         "skip" counts an exception of the objective as a failed evaluation, and goes on.
     evaluation_timeout
@@ -86,16 +69,29 @@ def maximize(objective: Objective, space: int | Space, **options: Unpack[Options
     Interrupted, ObjectiveError
         On Ctrl-C, and when the objective raises. Both carry the best so far as `.result`.
     """
-    return run(objective, space, "max", **_for_objective(objective, "max", options))
+    return _optimise(objective, space, "max", options)
 
 
 def minimize(objective: Objective, space: int | Space, **options: Unpack[Options]) -> Result:
-    """Search for the bit string with the lowest value. The arguments are those of `maximize`."""
-    return run(objective, space, "min", **_for_objective(objective, "min", options))
+    """The `Result` of a search for the lowest value. The arguments are those of `maximize`."""
+    return _optimise(objective, space, "min", options)
+
+
+def pareto(
+    objective: Objective, space: int | Space, goals: Mapping[str, Sense], **options: Unpack[Options]
+) -> Result:
+    """A `Result` whose `front` holds the best trade-offs that were found between several goals.
+
+    The objective returns a dict of measures, and `goals` gives some of them each a sense, as in
+    `{"size": "min", "speed": "max"}`. The keywords are those of `maximize`.
+    """
+    if not isinstance(goals, Mapping):
+        raise TypeError(f"goals must be a dict such as {{'size': 'min'}}, not {goals!r}")
+    return run(objective, space, goals, options)
 
 
 def solve(problem: ProblemLike, **options: Unpack[Options]) -> Result:
-    """Optimise a problem, in its own sense. The keywords are those of `maximize`.
+    """The `Result` of optimising a problem, in its own sense. The keywords are `maximize`'s.
 
     `target` defaults to the problem's optimum, where that is known. Either is met within the
     problem's relative `tolerance`, since sums round. Where the problem states its terms, the
@@ -106,27 +102,37 @@ def solve(problem: ProblemLike, **options: Unpack[Options]) -> Result:
             f"solve needs a problem, with n_bits, sense and optimum, not {problem!r}; "
             "for a function use maximize or minimize"
         )
-    given = {"vectorized": True, **_for_objective(problem, problem.sense, options, may_look=True)}
+    given = {"vectorized": True, **_with_annealer(problem, problem.sense, options, "auto")}
     target = problem.optimum if given.get("target") is None else given["target"]
     if target is not None:
         target = real_number("target", target)
         slack = getattr(problem, "tolerance", 0.0)
         worse = min if problem.sense == "max" else max
         given["target"] = worse(target * (1 - slack), target * (1 + slack))
-    objective = on_threads(problem, given.get("threads"), given.get("device", "cpu"))
-    is_feasible = getattr(problem, "is_feasible", None)
-    return run(objective, problem.n_bits, problem.sense, is_feasible, **given)
+    return run(
+        on_threads(problem, given.get("threads"), given.get("device", "cpu")),
+        problem.n_bits,
+        problem.sense,
+        given,
+        identity=_identity(problem, options),
+        is_feasible=getattr(problem, "is_feasible", None),
+        always_evaluates=given.get("time_limit") != 0,
+    )
 
 
-def _for_objective(
-    objective: object, sense: Sense, options: Options, may_look: bool = False
-) -> dict[str, Any]:
-    """A built-in problem can show its terms to the method, and its identity to a checkpoint."""
-    given: dict[str, Any] = {**options}
-    if isinstance(objective, Problem):
-        method = given.get("method", "auto")
-        if method == "anneal" or (may_look and method == "auto"):
-            given["method"] = for_problem(method, objective, sense)
-        if given.get("checkpoint") is not None:
-            given["_objective"] = objective._identity()
-    return given
+def _optimise(objective: Objective, space: int | Space, sense: Sense, options: Options) -> Result:
+    given = _with_annealer(objective, sense, options)
+    return run(objective, space, sense, given, identity=_identity(objective, options))
+
+
+def _with_annealer(objective: object, sense: Sense, options: Options, *also: str) -> dict[str, Any]:
+    """A built-in problem shows its terms to the method "anneal", and to those named `also`."""
+    method = options.get("method", "auto")
+    if isinstance(objective, Problem) and method in ("anneal", *also):
+        return {**options, "method": for_problem(method, objective, sense)}
+    return {**options}
+
+
+def _identity(objective: object, options: Options) -> str | None:
+    is_needed = options.get("checkpoint") is not None
+    return objective._identity() if is_needed and isinstance(objective, Problem) else None

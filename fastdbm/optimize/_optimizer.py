@@ -1,118 +1,156 @@
-"""Ask and tell: the object behind every run."""
+"""Suggest and tell: the object behind every run."""
 
-import os
 import sys
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from numpy.typing import ArrayLike
+import numpy as np
 
-from fastdbm._checks import MAX_BITS, whole_number
+from fastdbm._checks import whole_number
 from fastdbm._kernels import bits
-from fastdbm._types import Ints, Packed, Sense
-from fastdbm.optimize._checkpoint import container, contents, writer
+from fastdbm._types import Ints, Sense
+from fastdbm.optimize._checkpoint import container, contents, resuming, writer
+from fastdbm.optimize._options import PathLike, SearchOptions, check_known
+from fastdbm.optimize._parts import Parts, Task
+from fastdbm.optimize._points import read_points
 from fastdbm.optimize._report import Reporter
 from fastdbm.optimize._result import Result
-from fastdbm.optimize._search import Search
+from fastdbm.optimize._scheduling import Asynchronous, Synchronous
 from fastdbm.optimize._settings import Settings
-from fastdbm.optimize._space import Space
-from fastdbm.optimize._values import as_values
-from fastdbm.search._methods import METHODS, Method, name_of, strategy_for
+from fastdbm.search._methods import Method
+from fastdbm.space._space import Space
+from fastdbm.trials._carrying import carried
+from fastdbm.trials._columns import OWN_COLUMNS
+from fastdbm.trials._outcomes import Outcomes, read_many
+from fastdbm.trials._trials import Trials
 
-PathLike = str | os.PathLike[str]
+_CHANGEABLE = ("max_evaluations", "time_limit", "target", "concurrency", "threads", "device")
+_MOST_SUGGESTED = 1_000_000
 
 
 class Optimizer:
-    """A search that hands out strings and is told their values.
+    """A search that hands out points and is told their values.
 
-    >>> optimizer = Optimizer(20, sense="max", seed=0, target=20)
-    >>> while not optimizer.done:
-    ...     X = optimizer.ask()
-    ...     optimizer.tell(X, X.sum(axis=1))
-    >>> optimizer.result().fun
-    20.0
+    >>> optimizer = Optimizer(Space({"n": range(20), "on": bool}), sense="min", seed=0)
+    >>> while batch := optimizer.suggest(8):
+    ...     optimizer.tell(batch, [abs(params["n"] - 7) + params["on"] for params in batch])
+    >>> optimizer.result().params
+    {'n': 7, 'on': False}
 
-    `space` is a number of bits or a `Space`, whose `decode` gives the rows' meaning, and `sense` is
-    "max" or "min". See `maximize` for the rest. With a `checkpoint`, each `tell` is saved at once;
-    use the optimiser in a `with` block, or `close` it, to release the file.
+    `space` is a `Space` or a number of bits. `sense` is "max" or "min", or for several goals a dict
+    from measures to those. The keywords are those of `maximize` that do not concern calling the
+    objective. With a `checkpoint`, each `suggest` and `tell` is saved at once; use the optimiser in
+    a `with` block, or `close` it, to release the file.
     """
+
+    _writer: writer.Writer | None
+    _loaded_from: PathLike | None  # if what is told does not go back to that file
+    _is_saved: bool
 
     def __init__(
         self,
         space: int | Space,
         *,
-        sense: Sense = "max",
-        method: Method = "auto",
-        population_size: int | None = None,
-        seed: int | None = None,
-        max_evaluations: int | None = None,
-        time_limit: float | None = None,
-        target: float | None = None,
-        initial: Any = None,
-        cache: bool = True,
-        concurrency: int | None = None,
-        threads: int | None = None,
-        device: str = "cpu",
-        checkpoint: PathLike | None = None,
-        label: str | None = None,
+        sense: Sense | Mapping[str, Sense] = "max",
         _objective: str | None = None,
+        **options: Unpack[SearchOptions],
     ) -> None:
-        settings = Settings(
-            sense,
-            population_size,
-            seed,
-            max_evaluations,
-            time_limit,
-            target,
-            cache,
-            1 if concurrency is None else concurrency,
-            threads,
-            device,
-            label,
-        ).checked()
-        self._begin(space, method, settings, _objective)
-        self._search.start_from(self._strings(initial if initial is not None else [], "initial"))
-        if checkpoint is not None:
-            self._attach(Path(checkpoint).expanduser().resolve(), is_seeded=seed is not None)
+        check_known(SearchOptions, options)
+        settings = Settings.of(sense, options)
+        task = Task.of(space, options.get("method", "auto"), settings, _objective)
+        parts, initial = Parts.of(task), options.get("initial")
+        earlier = (
+            carried(initial, task.domain, settings.ranking) if isinstance(initial, Trials) else None
+        )
+        is_given = initial is not None and earlier is None
+        starts = bits.distinct(read_points(initial if is_given else [], task.domain, "initial"))
+        with ExitStack() as cleanup:
+            path, is_resumed = options.get("checkpoint"), False
+            if path is not None:
+                path = _resolved(path)
+                cleanup.callback(writer.lock(path).release)
+            if path is not None and _has_content(path):
+                is_seeded = options.get("seed") is not None
+                parts, is_resumed = resuming.resumed(contents.read(path), task, is_seeded)
+            if earlier is not None:
+                parts.ledger.carry(earlier)
+            if not is_resumed:
+                parts.stepper.propose(parts.ledger.not_pending(starts))
+            self._adopt(parts, path, cleanup)
 
     @property
     def n_bits(self) -> int:
-        return self._search.n_bits
+        return self._parts.task.domain.n_bits
 
     @property
     def done(self) -> bool:
         """Whether the run has ended. To find out, this may have to fit the next model."""
-        self._search.advance()
-        return self._search.stop_reason is not None
+        return not self._synchronous.advance()
 
     @property
     def pending(self) -> Ints:
         """The rows that were handed out and have not been told."""
-        batch = self._search.progress.batch
-        return bits.unpack_for_user(batch.strings[sorted(batch.asked)], self.n_bits)
+        pending = self._parts.ledger.pending
+        strings = pending.work(sorted(pending.out | pending.suggested)).strings
+        return bits.unpack_for_user(strings, self.n_bits)
+
+    def suggest(self, n: int = 1) -> Any:
+        """`n` new points, whatever is pending: a list of dicts, or without a `Space` rows of bits.
+
+        There are fewer only if a stop rule or the end of the space comes first.
+        """
+        work = self._asynchronous.suggestions(whole_number("n", n, least=0, most=_MOST_SUGGESTED))
+        schema = self._parts.task.domain.schema
+        points = (
+            schema.decode(work.strings)
+            if schema
+            else bits.unpack_for_user(work.strings, self.n_bits)
+        )
+        self._parts.ledger.suggest(work)
+        return points
 
     def ask(self, n: int | None = None) -> Ints:
-        """Up to `n` rows of the current batch, or all that are left.
+        """Up to `n` rows of bits from the current batch, or all that are left.
 
         Each row is handed out once. There are none once all are out or the run is done.
         """
         most = sys.maxsize if n is None else whole_number("n", n, least=0)
-        self._search.advance()
-        positions, batch = self._search.unasked(most), self._search.progress.batch
-        rows = bits.unpack_for_user(batch.strings[list(positions)], self.n_bits)
-        batch.asked.update(positions)
+        work = self._synchronous.upcoming(0 if self.done else most)
+        rows = bits.unpack_for_user(work.strings, self.n_bits)
+        self._parts.ledger.hand_out(work)
         return rows
 
-    def tell(self, X: Any, values: ArrayLike) -> None:
-        """Report values for any part of the batch, in any order. NaN gives up on a row.
+    def tell(self, X: Any, values: Any, *, replace: bool = False) -> None:
+        """Report the values of any points, in any order. NaN marks a failure.
 
-        Rows that were never asked for count as evaluations, and the search uses them. With the
-        cache on, telling the same row and value again does nothing.
+        `X` holds dicts or rows of bits, or is a DataFrame. `values` holds a number or a dict of
+        measures for each. Points that were never handed out count as evaluations, and the search
+        uses them. With the cache on, telling the same point and value again does nothing.
+        `replace=True` corrects the values that were told of these points before.
         """
-        strings = self._strings(X, "X")
-        self._search.tell(strings, as_values(values, len(strings)))
+        task, ledger, stepper, rules, _ = self._parts
+        needed = ledger.table.ranking.measures
+        outcome_columns = [*getattr(values, "columns", [getattr(values, "name", "value")])]
+        ignored = {*OWN_COLUMNS, *needed, *outcome_columns}
+        strings = read_points(X, task.domain, "X", ignored)
+        outcomes = read_many(values, len(strings), needed, np.nan)
+        self._is_saved &= not len(strings)
+        try:
+            if replace:
+                (new,) = ledger.correct(strings, outcomes).nonzero()
+                each = outcomes.each()
+                strings, outcomes = strings[new], Outcomes.of(each[row] for row in new)
+                stepper.restart()
+                rules.withdraw("target", "converged")
+                self._reporter = Reporter(self._parts)
+                if self._writer is not None:
+                    self._writer.save()
+            ledger.tell(strings, outcomes)
+        finally:
+            rules.check()
 
     def result(self) -> Result:
         """The best so far. It may be called at any time."""
@@ -120,15 +158,16 @@ class Optimizer:
 
     def save(self, path: PathLike) -> None:
         """Write a checkpoint, whole or not at all. It replaces only another checkpoint."""
-        path = Path(path).expanduser().resolve()
+        path = _resolved(path)
         if self._writer is not None and path == self._writer.path:
             self._writer.save()
             return
         with ExitStack() as held:
             held.callback(writer.lock(path).release)
             if _has_content(path):
-                container.check_is_checkpoint(path)
-            container.write(path, self._snapshot())
+                container.format_of(path)
+            container.write(path, contents.snapshot_of(self._parts))
+        self._is_saved = True
 
     @classmethod
     def load(
@@ -137,33 +176,38 @@ class Optimizer:
         method: Method | None = None,
         *,
         space: Space | None = None,
+        keep_saving: bool = False,
         **changes: Any,
     ) -> Self:
-        """Continue from `save`, or from any run's checkpoint. Pending rows are handed out again.
+        """Continue from `save`, or from any run's checkpoint.
 
-        `method` and `space` are needed only if they held objects of the user's own.
-        `max_evaluations`, `time_limit`, `target`, `concurrency`, `threads` and `device` may change.
+        `ask` hands out pending rows again, and `suggest` does not. With `keep_saving`, what is told
+        from now on goes to the same file. `method` and `space` are needed only if they held objects
+        of the user's own, such as `allowed`. `max_evaluations`, `time_limit`, `target`,
+        `concurrency`, `threads` and `device` may change.
         """
-        path = Path(path).expanduser()
         if fixed := sorted(changes.keys() - _CHANGEABLE):
             raise TypeError(f"load can change only {', '.join(_CHANGEABLE)}; not {fixed[0]}")
-        snapshot, entries = container.read(path)
-        if method is None:
-            name = snapshot.facts["method"]
-            method = name if name in METHODS else contents.stored_strategy(snapshot)
-        if method is None:
-            raise ValueError(f"{path} was saved with a method of your own: pass it as method=")
-        if space is None and snapshot.facts["space"] is not None:
-            space = contents.stored_space(path, snapshot)
-        settings = contents.stored_settings(snapshot)._replace(**changes).checked()
-        optimizer = cls.__new__(cls)
-        optimizer._begin(space or snapshot.facts["n_bits"], method, settings, None)
-        optimizer._resume(path, snapshot, entries)
+        optimizer, saved_to = cls.__new__(cls), _resolved(path) if keep_saving else None
+        with ExitStack() as cleanup:
+            if saved_to is not None:
+                cleanup.callback(writer.lock(saved_to).release)
+            stored = contents.read(Path(path).expanduser())
+            settings = stored.settings._replace(**changes).checked()
+            task = Task.of(space or stored.space(), method or stored.method(), settings)
+            optimizer._adopt(resuming.resumed(stored, task)[0], saved_to, cleanup)
+        optimizer._loaded_from = None if keep_saving else path
         return optimizer
 
     def close(self) -> None:
         """Bring the checkpoint, if there is one, up to date, and release it."""
         self._cleanup.close()
+        if self._loaded_from is not None and not self._is_saved:
+            message = (
+                f"results that were told since {self._loaded_from} was loaded are not saved; call "
+                "save(path), or load with keep_saving=True"
+            )
+            warnings.warn(message, stacklevel=2)
 
     def __enter__(self) -> Self:
         return self
@@ -171,58 +215,27 @@ class Optimizer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _begin(
-        self, space: int | Space, method: Method, settings: Settings, objective: str | None
-    ) -> None:
-        named = space if isinstance(space, Space) else None
-        n_bits = named.n_bits if named else whole_number("the number of bits", space, most=MAX_BITS)
-        strategy, self._method = strategy_for(method), name_of(method)
-        if not strategy._runs_on(settings.device):
-            raise ValueError(f"device {settings.device!r} needs the method dbm, dbm-paper or rbm")
-        self._search = Search(n_bits, named, strategy, settings)
-        self._reporter = Reporter(self._search, self._method)
-        self._objective = objective
-        self._writer: writer.Writer | None = None
-        self._cleanup = ExitStack()
-
-    def _attach(self, path: Path, is_seeded: bool) -> None:
-        with ExitStack() as cleanup:
-            cleanup.callback(writer.lock(path).release)
-            if _has_content(path):
-                snapshot, entries = container.read(path)
-                if not is_seeded:
-                    seed = contents.stored_settings(snapshot).seed
-                    self._search.configure(self._search.settings._replace(seed=seed))
-                self._resume(path, snapshot, entries)
-            self._writer = self._search.journal = writer.Writer(path, self._search, self._snapshot)
+    def _adopt(self, parts: Parts, path: Path | None, cleanup: ExitStack) -> None:
+        """Take over the parts, and whatever `cleanup` holds."""
+        self._parts, self._reporter = parts, Reporter(parts)
+        self._synchronous = Synchronous(parts.ledger, parts.stepper, parts.rules)
+        self._asynchronous = Asynchronous(parts.ledger, parts.stepper, parts.rules)
+        self._loaded_from, self._is_saved = None, True
+        self._writer = None if path is None else writer.Writer(path, parts)
+        if self._writer is not None:
+            parts.ledger.write_to(self._writer)
             cleanup.callback(self._detach, self._writer)
-            self._cleanup = cleanup.pop_all()
+        self._cleanup = cleanup.pop_all()
+        parts.rules.check()
 
     def _detach(self, journal: writer.Writer) -> None:
-        self._writer = self._search.journal = None
+        self._writer = None
+        self._parts.ledger.write_to(None)
         journal.finish()
 
-    def _resume(
-        self, path: Path, snapshot: container.Snapshot, entries: list[container.Entry]
-    ) -> None:
-        contents.check_same_problem(path, snapshot, self._search, self._objective)
-        self._objective = self._objective or snapshot.facts["objective"]
-        contents.restore(self._search, snapshot, entries)
 
-    def _snapshot(self) -> container.Snapshot:
-        return contents.snapshot_of(self._search, self._method, self._objective)
-
-    def _strings(self, given: Any, name: str) -> Packed:
-        """Rows of bits; or, with a space, its dicts."""
-        space = self._search.space
-        if space is None:
-            return bits.pack(given, self.n_bits, name)
-        rows: Any = [given] if isinstance(given, Mapping) else given
-        rows = [space.encode(row) if isinstance(row, Mapping) else row for row in rows]
-        return space._canonical(bits.pack(rows, self.n_bits, name))
-
-
-_CHANGEABLE = ("max_evaluations", "time_limit", "target", "concurrency", "threads", "device")
+def _resolved(path: PathLike) -> Path:
+    return Path(path).expanduser().resolve()
 
 
 def _has_content(path: Path) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from fastdbm._types import Floats, Ints
+from fastdbm.trials._trials import NO_TRIALS, Trials
 
 StopReason = Literal[
     "target",
@@ -22,7 +23,7 @@ MESSAGES: dict[StopReason | None, str] = {
     "max_evaluations": "The budget of evaluations was spent.",
     "time_limit": "The time limit was reached.",
     "converged": "The search converged.",
-    "exhausted": "Every string was tried.",
+    "exhausted": "Every point was tried.",
     "callback": "The callback stopped the run.",
     "interrupted": "The run was interrupted.",
     "error": "An error ended the run.",
@@ -42,25 +43,28 @@ class Result:
 
     Attributes
     ----------
-    x, fun
-        The best string and its value; None and NaN if no evaluation gave a number. If repeats
-        under `cache=False` reveal noise, the string that is best by estimate, and its mean value.
+    params, x, fun
+        The best point as a dict (with a `Space`) and as bits, and its value; None and NaN if no
+        evaluation gave a number. Under limits, the best within them, or else the nearest miss.
+        With several goals, the best by the first. If repeats under `cache=False` reveal noise, the
+        point that is best by estimate, and its mean value.
+    trials, front
+        Every evaluation, in order; and those within the limits that no other beats on every goal.
     nfev, n_failed
-        Calls of the objective (rows, if it is vectorised), and how many of them failed.
+        Calls of the objective (rows, if it is vectorised), and how many of them failed. Trials
+        that were carried over from another run are not counted.
     n_sampled
-        Strings proposed, repeats included.
+        Points proposed, repeats included.
     success
         False if nothing could be evaluated, a target was missed, or `feasible` is false.
     feasible
-        Whether `x` satisfies all of the problem's hard constraints, if it has any.
+        Whether `x` is within the limits, and satisfies a problem's hard clauses.
     message, stop_reason
         Why the run ended, in a sentence and in a word. The word is None while it goes on.
     seconds, seed
         Time on the wall clock, and the seed that repeats the run.
     history
         The improvements, as arrays `nfev` and `fun`.
-    params
-        With a `Space`, the choices that `x` stands for.
     method, model
         The name of the method that ran, and the last model that it fitted, if any.
     """
@@ -80,3 +84,5 @@ class Result:
     method: str
     history: History = field(repr=False)
     model: Any = field(repr=False)
+    trials: Trials = field(repr=False, default=NO_TRIALS)
+    front: Trials = field(repr=False, default=NO_TRIALS)

@@ -1,90 +1,111 @@
 """Drives an optimiser to its end, and keeps the result however that end comes."""
 
 import dataclasses
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from fastdbm._errors import Interrupted, ObjectiveError
 from fastdbm._progress import progress_bar
-from fastdbm._types import Ints, Sense
-from fastdbm.optimize._evaluation.base import CallFailed, Evaluator
+from fastdbm._types import Ints
+from fastdbm.optimize._evaluation.base import Evaluator
 from fastdbm.optimize._evaluation.call import Objective
 from fastdbm.optimize._evaluation.plan import Plan
+from fastdbm.optimize._evaluation.pool import CallFailed
 from fastdbm.optimize._optimizer import Optimizer
+from fastdbm.optimize._options import EvaluationOptions, Options, SearchOptions, check_known, only
 from fastdbm.optimize._result import Result
-from fastdbm.optimize._space import Space
+from fastdbm.optimize._scheduling import Scheduler
+from fastdbm.space._space import Space
 
-_EVALUATION_OPTIONS = ("vectorized", "workers", "executor", "on_error", "evaluation_timeout")
-_SECONDS_BETWEEN_BARS = 0.05
+_SECONDS_BETWEEN_BARS = 0.05  # a terminal is redrawn less often than this
 
 
 def run(
     objective: Objective,
     space: int | Space,
-    sense: Sense,
-    is_feasible: Callable[[Ints], bool] | None = None,
-    /,
+    sense: Any,
+    options: Mapping[str, Any],
     *,
-    callback: Callable[[Result], object] | None = None,
-    progress: bool | None = None,
-    **options: Any,
+    identity: str | None = None,
+    is_feasible: Callable[[Ints], bool] | None = None,
+    always_evaluates: bool = False,
 ) -> Result:
+    """`identity` tells a checkpoint which problem it is. `always_evaluates`: even out of time."""
+    check_known(Options, options)
+    callback, search_options = options.get("callback"), only(SearchOptions, options)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, not {callback!r}")
-    plan = Plan(
-        objective, **{key: options.pop(key) for key in _EVALUATION_OPTIONS if key in options}
-    )
-    if options.get("concurrency") is None:
-        options["concurrency"] = plan.workers
-    with Optimizer(space, sense=sense, **options) as optimizer:
-        search, evaluator = optimizer._search, plan.evaluator(optimizer._search)
+    plan = Plan(objective, **only(EvaluationOptions, options))
+    if search_options.get("concurrency") is None:
+        search_options["concurrency"] = plan.workers
+    with ExitStack() as cleanup:
+        optimizer = Optimizer(space, sense=sense, _objective=identity, **search_options)
+        cleanup.push(partial(_close, optimizer))
+        scheduler = optimizer._asynchronous if plan.is_asynchronous else optimizer._synchronous
+        rules, evaluator = scheduler.rules, plan.evaluator(scheduler, optimizer._parts.task)
+        if always_evaluates:
+            rules.wait_for_a_trial()
 
         def result() -> Result:
             return _amended(optimizer.result(), evaluator, is_feasible)
 
         try:
             with closing(evaluator):
-                _drive(optimizer, evaluator, callback and (lambda: callback(result())), progress)
+                wants_to_stop = callback and (lambda: callback(result()))
+                _drive(optimizer, scheduler, evaluator, wants_to_stop, options.get("progress"))
         except KeyboardInterrupt:
-            search.stop("interrupted")
+            rules.stop("interrupted")
             raise Interrupted("the best so far is in this exception's .result", result()) from None
         except CallFailed as failure:
-            search.stop_reason = "error"
+            rules.overrule("error")
             cause = failure.__cause__
             message = str(failure) or f"the objective failed with {type(cause).__name__}: {cause}"
             raise ObjectiveError(message, result()) from cause
-        except OSError as error:  # such as a full disk under the checkpoint
-            search.stop("error")
+        except Exception as error:  # such as a full disk under the checkpoint
+            rules.stop("error")
             error.result = result()  # type: ignore[attr-defined]
             raise
         return result()
 
 
+def _close(optimizer: Optimizer, kind: object, error: BaseException | None, trace: object) -> None:
+    """A last snapshot that cannot be written must not hide the error that ended the run."""
+    try:
+        optimizer.close()
+    except OSError as failure:
+        if error is None:
+            failure.result = optimizer.result()  # type: ignore[attr-defined]
+            raise
+
+
 def _drive(
     optimizer: Optimizer,
+    scheduler: Scheduler,
     evaluator: Evaluator,
     wants_to_stop: Callable[[], object] | None,
     progress: bool | None,
 ) -> None:
-    search, next_bar = optimizer._search, 0.0
-    search.finishes_ahead_of_hit = True
-    with progress_bar(progress, "evaluations", search.settings.max_evaluations) as report:
+    rules, next_bar = scheduler.rules, 0.0
+    budget = optimizer._parts.task.settings.max_evaluations
+    with progress_bar(progress, "evaluations", budget) as report:
         try:
-            while not optimizer.done or search.unasked(1):
-                evaluator.evaluate_some()
-                if report is not None and (search.stop_reason or perf_counter() > next_bar):
-                    record = optimizer._reporter.record()
-                    report(record.nfev, f"best {record.best_value:.10g}")
+            while scheduler.advance() or scheduler.gaps_before_hit().ids:
+                has_news = evaluator.evaluate_some()
+                if report is not None and (rules.reason or perf_counter() > next_bar):
+                    report(*optimizer._reporter.status())
                     next_bar = perf_counter() + _SECONDS_BETWEEN_BARS
-                is_due = search.stop_reason or search.progress.batch.is_complete
+                is_due = wants_to_stop and (
+                    rules.reason or (has_news and scheduler.is_between_batches)
+                )
                 if is_due and wants_to_stop and wants_to_stop():
-                    search.stop("callback")
+                    rules.stop("callback")
         except CallFailed:
-            search.stop("error")
+            rules.stop("error")
             evaluator.finish()
-            if search.stop_reason != "target" or search.skipped_before_hit():
+            if rules.reason != "target" or scheduler.gaps_before_hit().ids:
                 raise
         evaluator.finish()
 

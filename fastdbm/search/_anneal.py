@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from fastdbm._kernels import bits
 from fastdbm._kernels.terms import Annealer, Terms
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
-from fastdbm.search._strategy import Scored, Setting, Strategy
+from fastdbm.search._context import Context
+from fastdbm.search._strategy import Generational, Scored
 
 _FIRST_SWEEPS, _GROWTH = 8, 1.3
 _LEAST_CHAINS, _MOST_CHAINS = 2, 32
@@ -30,24 +31,26 @@ class AnnealState(NamedTuple):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Anneal(Strategy[AnnealState]):
+class Anneal(Generational[AnnealState]):
     """Rounds of restarts, each round longer than the last. Every other round reheats the best."""
 
     terms: Terms  # to maximise
     n_bits: int
 
-    def _start(self, setting: Setting) -> AnnealState:
+    _name: ClassVar[str] = "anneal"
+
+    def _start(self, context: Context) -> AnnealState:
         return AnnealState(Scored.empty(self.n_bits))
 
-    def _propose(self, setting: Setting, state: AnnealState) -> tuple[AnnealState, Packed | None]:
-        if state.flips - state.flips_at_record > self._patience(setting, state):
+    def _propose(self, context: Context, state: AnnealState) -> tuple[AnnealState, Packed | None]:
+        if state.flips - state.flips_at_record > self._patience(context, state):
             return state, None
-        rng = setting.rng(state.round)
+        rng = context.rng(state.round)
         wanted = _FIRST_SWEEPS * _GROWTH ** min(state.round, 200)
         sweeps = max(_FIRST_SWEEPS, int(min(wanted, _LONGEST_CHAIN / self.n_bits)))
         if state.round % 3 == 0:  # many short chains give more parts to combine than two long ones
             sweeps = int(min(sweeps, max(2 * self.n_bits, wanted * _LEAST_CHAINS / _MOST_CHAINS)))
-        n_chains = max(setting.concurrency, int(min(_MOST_CHAINS, _LEAST_CHAINS * wanted / sweeps)))
+        n_chains = max(context.concurrency, int(min(_MOST_CHAINS, _LEAST_CHAINS * wanted / sweeps)))
         starts = bits.random_strings(n_chains, self.n_bits, rng)
         hot, cold = self._temperatures
         if state.best.size and state.round % 2:
@@ -59,27 +62,27 @@ class Anneal(Strategy[AnnealState]):
             starts,
             schedule,
             rng,
-            setting.threads,
+            context.threads,
             combine_with=state.best.strings,
             with_clusters=True,
         )
         flips = state.flips + n_chains * sweeps * self.n_bits
         return state._replace(round=state.round + 1, flips=flips), found
 
-    def _observe(self, setting: Setting, state: AnnealState, proposal: Scored) -> AnnealState:
+    def _observe(self, context: Context, state: AnnealState, proposal: Scored) -> AnnealState:
         best = proposal.joined(state.best).best_first().take(slice(1))
         if state.best.size and best.scores[0] <= state.best.scores[0]:
             return state._replace(best=best)
         return state._replace(best=best, flips_at_record=state.flips)
 
-    def _absorb(self, setting: Setting, state: AnnealState, evidence: Scored) -> AnnealState:
-        return self._observe(setting, state, evidence)
+    def _absorb(self, context: Context, state: AnnealState, evidence: Scored) -> AnnealState:
+        return self._observe(context, state, evidence)
 
-    def _patience(self, setting: Setting, state: AnnealState) -> float:
+    def _patience(self, context: Context, state: AnnealState) -> float:
         least = min(_LEAST_FLIPS, _LEAST_SWEEPS_A_BIT * self.n_bits**2)
         patience = min(_MOST_FLIPS, max(least, 8 * state.flips_at_record))
         # Restarts that repeat known strings spend no budget, so even a budget needs an end.
-        return 100 * patience if setting.has_stop_rule else patience
+        return 100 * patience if context.has_stop_rule else patience
 
     @cached_property
     def _annealer(self) -> Annealer:

@@ -14,12 +14,15 @@ from fastdbm.models._base import Model
 from fastdbm.models._neural import BoltzmannModel
 from fastdbm.search._breeding import Sampler, fitted, offspring, reseeded, unmasked
 from fastdbm.search._climb import Climb
+from fastdbm.search._context import Context
+from fastdbm.search._exploring import near_the_best
 from fastdbm.search._selection import restricted_replacement, tournament
-from fastdbm.search._strategy import Scored, Setting, Strategy
+from fastdbm.search._strategy import Generational, Scored
 
-_FIRST_SIZE = 50
-_LARGEST_SIZE = 25_600
-_FRUITLESS_RESTARTS = 3  # in a row; they end a run that has no stop rule
+_FIRST_SIZE = 50  # half the paper's smallest, so that an easy problem costs little
+_LARGEST_SIZE = 25_600  # the first doubling beyond the paper's largest, 16,000
+# In a row, to end a run that has no stop rule: eight times the parents have then found no better.
+_FRUITLESS_RESTARTS = 3
 
 
 @storable
@@ -37,7 +40,7 @@ class EDAState(NamedTuple):
 
 @storable
 @dataclass(frozen=True)
-class EDA(Strategy[EDAState]):
+class EDA(Generational[EDAState]):
     """Select parents, fit a model to them, sample candidates from it, and repeat.
 
     Parameters
@@ -84,47 +87,46 @@ class EDA(Strategy[EDAState]):
             if getattr(self, name) is not None or name not in ("population_size", "window"):
                 object.__setattr__(self, name, whole_number(name, getattr(self, name)))
 
-    def _start(self, setting: Setting) -> EDAState:
-        size = setting.population_size or self.population_size
-        size = size or max(_FIRST_SIZE, setting.concurrency)
-        size = whole_number("population_size", size, most=_size_limit(setting))
+    def _start(self, context: Context) -> EDAState:
+        size = context.population_size or self.population_size
+        size = size or max(_FIRST_SIZE, context.concurrency)
+        size = whole_number("population_size", size, most=_size_limit(context))
         if isinstance(self.model, Model):
-            self.model._check_fits(setting.n_bits)
-        return EDAState(size, Scored.empty(setting.n_bits))
+            self.model._check_fits(context.n_bits)
+        return EDAState(size, Scored.empty(context.n_bits))
 
-    def _propose(self, setting: Setting, state: EDAState) -> tuple[EDAState, Packed | None]:
+    def _propose(self, context: Context, state: EDAState) -> tuple[EDAState, Packed | None]:
         if state.climb is not None:
             return state, state.climb.trials()
         state = state._replace(step=state.step + 1)
-        rng = setting.rng(state.step)
+        rng = context.rng(state.step)
         if state.generation < 0:
-            missing = self._capacity(state) - state.population.size
-            return state, bits.random_strings(missing, setting.n_bits, rng)
+            return state, self._first_strings(context, state, rng)
         parents = self._parents(state.population, rng)
         if self._has_converged(state, parents):
-            restart = self._restart(setting, state)
-            return (state, None) if restart is None else self._propose(setting, restart)
+            restart = self._restart(context, state)
+            return (state, None) if restart is None else self._propose(context, restart)
         if state.model is None or state.generation % self.refit_every == 0:
-            model = fitted(self.model, parents.strings, setting, rng)
+            model = fitted(self.model, parents.strings, context, rng)
         else:
             model = reseeded(state.model, rng)
-        candidates = offspring(model, parents.strings, setting)
+        candidates = offspring(model, parents.strings, context)
         survivors = state.population if self._is_restricted else parents
         return state._replace(population=survivors, model=model), candidates
 
-    def _observe(self, setting: Setting, state: EDAState, proposal: Scored) -> EDAState:
+    def _observe(self, context: Context, state: EDAState, proposal: Scored) -> EDAState:
         if state.climb is not None:
             climb = state.climb.after(proposal)
             if not climb.is_over:
                 return state._replace(climb=climb)
-            return self._absorb(setting, state._replace(climb=None), climb.strings)
-        before, rng = state.population, setting.rng(state.step, 1)
+            return self._absorb(context, state._replace(climb=None), climb.climbed)
+        before, rng = state.population, context.rng(state.step, 1)
         state = state._replace(generation=state.generation + 1, stalled=state.stalled + 1)
         if state.generation == 0 and self.climb:
-            climb = Climb.begin(before.joined(proposal), setting.n_bits, setting.concurrency, rng)
-            return state._replace(population=Scored.empty(setting.n_bits), climb=climb)
+            climb = Climb.begin(before.joined(proposal), context.n_bits, context.concurrency, rng)
+            return state._replace(population=Scored.empty(context.n_bits), climb=climb)
         if state.generation > 0 and self._is_restricted:
-            window = self.window or max(1, min(setting.n_bits, before.size // 20))
+            window = self.window or max(1, min(context.n_bits, before.size // 20))
             after = restricted_replacement(before, proposal, window, rng)
             improved = bool((after.scores > before.scores).any())
         else:
@@ -132,15 +134,25 @@ class EDA(Strategy[EDAState]):
             improved = state.generation > 0 and proposal.scores.max() > before.scores.max()
         return state._replace(population=after, stalled=0 if improved else state.stalled)
 
-    def _absorb(self, setting: Setting, state: EDAState, evidence: Scored) -> EDAState:
+    def _absorb(self, context: Context, state: EDAState, evidence: Scored) -> EDAState:
         merged = state.population.joined(evidence).best_first()
         return state._replace(population=merged.take(slice(self._capacity(state))))
+
+    def _spares(self, context: Context, state: EDAState, rng: np.random.Generator) -> Packed:
+        if state.model is None or state.generation < 0 or not state.population.size:
+            return bits.random_strings(context.wanted, context.n_bits, rng)
+        parents = rng.choice(state.population.strings, context.wanted)
+        return offspring(reseeded(state.model, rng), parents, context)
+
+    @property
+    def _name(self) -> str:
+        return f"EDA({type(self.model).__name__})"
 
     def _runs_on(self, device: str) -> bool:
         return device == "cpu" or isinstance(self.model, BoltzmannModel)
 
-    def _model(self, setting: Setting, state: EDAState) -> object:
-        return unmasked(state.model, setting)
+    def _model(self, context: Context, state: EDAState) -> object:
+        return unmasked(state.model, context)
 
     @property
     def _is_restricted(self) -> bool:
@@ -148,6 +160,13 @@ class EDA(Strategy[EDAState]):
 
     def _capacity(self, state: EDAState) -> int:
         return state.size if self._is_restricted else 2 * state.size
+
+    def _first_strings(self, context: Context, state: EDAState, rng: np.random.Generator) -> Packed:
+        """Random ones; but told points are followed up at once, by half as many neighbours."""
+        missing = self._capacity(state) - state.population.size
+        near = near_the_best(context, min(missing, state.population.size) // 2, rng)
+        drawn = bits.random_strings(missing - len(near), context.n_bits, rng)
+        return np.concatenate([context.domain.coding.genotypes(near), drawn])
 
     def _parents(self, population: Scored, rng: np.random.Generator) -> Scored:
         return tournament(population.joined(population) if self._is_restricted else population, rng)
@@ -157,19 +176,19 @@ class EDA(Strategy[EDAState]):
         ended = state.stalled >= self.patience or state.generation >= self.max_generations
         return state.generation > 0 and (collapsed or ended)
 
-    def _restart(self, setting: Setting, state: EDAState) -> EDAState | None:
+    def _restart(self, context: Context, state: EDAState) -> EDAState | None:
         best = float(state.population.scores.max())
         fruitless = 0 if best > state.record else state.fruitless + 1
         if (
-            setting.population_size
+            context.population_size
             or self.population_size
-            or 2 * state.size > min(_LARGEST_SIZE, _size_limit(setting))
-            or (fruitless >= _FRUITLESS_RESTARTS and not setting.has_stop_rule)
+            or 2 * state.size > min(_LARGEST_SIZE, _size_limit(context))
+            or (fruitless >= _FRUITLESS_RESTARTS and not context.has_stop_rule)
         ):
             return None
         return EDAState(
             2 * state.size,
-            Scored.empty(setting.n_bits),
+            Scored.empty(context.n_bits),
             record=max(best, state.record),
             fruitless=fruitless,
             step=state.step,
@@ -177,5 +196,5 @@ class EDA(Strategy[EDAState]):
         )
 
 
-def _size_limit(setting: Setting) -> int:
-    return MAX_POPULATION_BITS // setting.n_bits
+def _size_limit(context: Context) -> int:
+    return MAX_POPULATION_BITS // context.n_bits

@@ -8,18 +8,19 @@ from fastdbm._types import Sense
 from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, SparseDBM, Univariate
 from fastdbm.problems._base import Problem
 from fastdbm.search._anneal import Anneal
-from fastdbm.search._auto import Auto
+from fastdbm.search._auto import auto
 from fastdbm.search._eda import EDA
 from fastdbm.search._energy import Energy
+from fastdbm.search._generations import Generations
 from fastdbm.search._mixing import Mixing
 from fastdbm.search._mixture_model import MixtureModel
-from fastdbm.search._strategy import Strategy
+from fastdbm.search._strategy import Generational, Searcher, Strategy
 
-Method = str | Strategy[Any]
+Method = str | Searcher[Any]
 
 # The methods for black boxes. "anneal" is made from a problem, by `for_problem`.
-METHODS: dict[str, Callable[[], Strategy[Any]]] = {
-    "auto": Auto,
+METHODS: dict[str, Callable[[], Searcher[Any]]] = {
+    "auto": auto,
     "energy": Energy,
     "mixing": Mixing,
     "dbm": lambda: EDA(
@@ -42,8 +43,8 @@ METHODS: dict[str, Callable[[], Strategy[Any]]] = {
 NAMES = (*METHODS, "anneal")
 
 
-def strategy_for(method: Method) -> Strategy[Any]:
-    if isinstance(method, Strategy):
+def strategy_for(method: Method) -> Searcher[Any]:
+    if isinstance(method, Searcher):
         return method
     if not isinstance(method, str):
         raise TypeError(f"method must be a name or a strategy such as EDA(model), not {method!r}")
@@ -56,10 +57,15 @@ def strategy_for(method: Method) -> Strategy[Any]:
     return METHODS[method]()
 
 
+def runnable(searcher: Searcher[Any]) -> Strategy[Any]:
+    if isinstance(searcher, Generational):
+        return Generations(searcher)
+    assert isinstance(searcher, Strategy)
+    return searcher
+
+
 def name_of(method: Method) -> str:
-    if isinstance(method, str):
-        return method
-    return f"EDA({type(method.model).__name__})" if isinstance(method, EDA) else "anneal"
+    return method if isinstance(method, str) else method._name
 
 
 def for_problem(method: Method, problem: Problem, sense: Sense) -> Method:

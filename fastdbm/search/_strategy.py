@@ -5,11 +5,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastdbm._kernels.cpu.archive import Archive
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
+from fastdbm.search._context import Context
 
 State = TypeVar("State")
+
+# The default stop rule. A hill climb takes a few evaluations a bit, so this allows dozens of them
+# after the last gain; and a run that took long to get there is given three times as long again.
+_PATIENCE_A_BIT, _PATIENCE_FACTOR = 100, 3
 
 
 @storable
@@ -31,60 +35,82 @@ class Scored(NamedTuple):
         return Scored(self.strings[rows], self.scores[rows])
 
     def joined(self, other: "Scored") -> "Scored":
-        return Scored(np.vstack([self.strings, other.strings]), np.r_[self.scores, other.scores])
+        strings = np.concatenate([self.strings, other.strings])
+        return Scored(strings, np.concatenate([self.scores, other.scores]))
 
     def best_first(self) -> "Scored":
         return self.take(np.argsort(-self.scores, kind="stable"))
 
-
-class Setting(NamedTuple):
-    """What a strategy may know of a run."""
-
-    n_bits: int
-    seed: int
-    population_size: int | None
-    threads: int | None
-    has_stop_rule: bool  # if not, the strategy has to judge when more search is useless
-    concurrency: int
-    device: str
-    cache: bool  # if not, the objective may be noisy, and a repeat is evaluated again
-    seen: Archive  # for reading only: the strings of every finished batch, and the evidence
-
-    def rng(self, *step: int) -> np.random.Generator:
-        """A step's own generator, so that no generator's state needs to be kept."""
-        return np.random.default_rng([self.seed, *step])
+    def as_genotypes(self, context: Context) -> "Scored":
+        return Scored(context.domain.coding.genotypes(self.strings), self.scores)
 
 
-class Strategy(ABC, Generic[State]):
-    """A strategy holds settings only. Each step maps one state, of plain data, to the next.
+class Searcher(ABC, Generic[State]):
+    """Holds settings only. Each step maps one state, of plain data, to the next.
 
     A step can be taken again from the same state, with the same outcome, so an interrupted step
     has changed nothing.
     """
 
-    @abstractmethod
-    def _start(self, setting: Setting) -> State: ...
+    @property
+    def _name(self) -> str:
+        """What `result.method` says, unless the method was given by name."""
+        return type(self).__name__
 
     @abstractmethod
-    def _propose(self, setting: Setting, state: State) -> tuple[State, Packed | None]:
+    def _start(self, context: Context) -> State: ...
+
+    @abstractmethod
+    def _propose(self, context: Context, state: State) -> tuple[State, Packed | None]:
         """The next strings to score, repeats allowed; or None once the search has converged."""
 
-    def _observe(self, setting: Setting, state: State, proposal: Scored) -> State:
-        """Take in the scores of the whole last proposal, in its order."""
+    def _absorb(self, context: Context, state: State, evidence: Scored) -> State:
+        """Take in trials that were never proposed."""
         return state
-
-    @abstractmethod
-    def _absorb(self, setting: Setting, state: State, evidence: Scored) -> State:
-        """Take in strings that were never proposed. No proposal is open at the time."""
 
     def _runs_on(self, device: str) -> bool:
         return device == "cpu"
 
-    def _model(self, setting: Setting, state: State) -> object:
+    def _model(self, context: Context, state: State) -> object:
         """What the search has learnt, in the user's own bits."""
         return None
 
 
-def has_stalled(setting: Setting, record_at: int) -> bool:
-    """The default stop rule: nothing better for 100 strings a bit, or thrice those before."""
-    return len(setting.seen) - record_at > max(100 * setting.n_bits, 3 * record_at)
+class Strategy(Searcher[State]):
+    """Proposes valid points, and reads their scores from the table once they are there.
+
+    It may be stepped while earlier points are pending, and then may propose none.
+    """
+
+    def _suits(self, context: Context) -> bool:
+        """Whether a portfolio should use it on this run."""
+        return True
+
+    def _spent(self, context: Context, state: State) -> float:
+        """Its evaluations so far, each weighted by how little it promised. See `Portfolio`."""
+        return -np.inf
+
+    def _is_conclusive(self, context: Context, state: State) -> bool:
+        """Whether it has good evidence that the best point so far is the optimum."""
+        return False
+
+
+class Generational(Searcher[State]):
+    """Proposes genotypes, and needs the scores of one proposal to make the next.
+
+    `Generations` makes a `Strategy` of it.
+    """
+
+    @abstractmethod
+    def _observe(self, context: Context, state: State, proposal: Scored) -> State:
+        """Take in the scores of the whole last proposal, in its order."""
+
+    def _spares(self, context: Context, state: State, rng: np.random.Generator) -> Packed | None:
+        """Genotypes for workers that would otherwise wait for a proposal's last scores."""
+        return None
+
+
+def has_stalled(context: Context) -> bool:
+    record_at = context.seen.best_row + 1
+    patience = max(_PATIENCE_A_BIT * context.n_bits, _PATIENCE_FACTOR * record_at)
+    return len(context.seen) - record_at > patience

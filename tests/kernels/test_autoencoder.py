@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from fastdbm._kernels import bits
 from fastdbm._kernels.autoencoder import denoise, denoising_trainer
-from fastdbm._kernels.boltzmann import Rule
+from fastdbm._kernels.machine import Rule
 from tests.kernels.test_inference import strings
 from tests.reference import autoencoder as reference
 from tests.reference.boltzmann import random_machine

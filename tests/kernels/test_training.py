@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastdbm._kernels import bits
-from fastdbm._kernels.boltzmann import Rule, contrastive_trainer
+from fastdbm._kernels.boltzmann import contrastive_trainer
+from fastdbm._kernels.machine import Rule
 from tests.kernels.test_inference import SHAPES, strings
 from tests.reference import boltzmann as reference
 

@@ -17,7 +17,7 @@ from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
 FORMAT_1 = Path(__file__).parents[1] / "samples" / "format-1.checkpoint"
-TRAP, RECORD_BYTES = Trap(24, 4), 44
+TRAP, RECORD_BYTES = Trap(24, 4), 56
 RUN = {"seed": 0, "max_evaluations": 120, "label": "traps"}
 
 
@@ -63,7 +63,7 @@ def flipped(content, place):
         (lambda content: content[:900], "cut short"),
         (lambda content: flipped(content, 500), "fails its checksum"),
         (lambda content: flipped(content, -3 * RECORD_BYTES), "record 28 fails"),
-        (lambda content: content[:8] + b"\2" + content[9:], "format 2.*upgrade"),
+        (lambda content: content[:8] + b"\3" + content[9:], "format 3.*upgrade"),
     ],
 )
 def test_a_bad_file_is_refused_and_left_untouched(killed, damage, cause, tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fastdbm import Optimizer, Space, maximize, minimize
-from fastdbm.optimize import _space
+from fastdbm.space import _space
 from tests.optimize.helpers import every_method
 
 CHOICES = {"cache": bool, "level": ["O1", "O2", "Os"], "unroll": range(1, 14, 3), "fixed": [None]}

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Machine
+from fastdbm._kernels.machine import Machine
 
 
 def sigmoid(x):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Machine
+from fastdbm._kernels.machine import Machine
 from fastdbm.models._dbm import _fine_tuning_rule, _lower_rule, _upper_rule
 from tests.reference import boltzmann
 

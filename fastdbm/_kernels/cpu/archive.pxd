@@ -7,8 +7,8 @@ cdef class Archive:
     cdef int32_t[::1] slots
     cdef Py_ssize_t n_words, size
     cdef readonly Py_ssize_t n_distinct
-    cdef public Py_ssize_t tag
-    cdef readonly double sign
+    cdef readonly Py_ssize_t best_row  # the first with the best score; −1 while all have failed
+    cdef readonly double sign, best_score
 
     cdef Py_ssize_t slot_of(self, const uint64_t *string) noexcept nogil
     cdef Py_ssize_t row_of(self, const uint64_t *string) noexcept nogil

@@ -1,7 +1,7 @@
 # A log of strings and values, with an open-addressing index from a string to its latest row.
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcmp, memcpy
 
 import numpy as np
@@ -11,7 +11,8 @@ cdef class Archive:
     """`sign` is +1 where values are maximised, and −1 where they are minimised."""
 
     def __init__(self, Py_ssize_t n_words, double sign=1):
-        self.n_words, self.sign, self.tag = n_words, sign, -1
+        self.n_words, self.sign = n_words, sign
+        self.best_row, self.best_score = -1, -INFINITY
         self.keys = np.empty((1, n_words), np.uint64)
         self.stored = np.empty(1)
         self.slots = np.full(2, -1, np.int32)
@@ -27,16 +28,18 @@ cdef class Archive:
     def values(self):
         return self.stored.base[: self.size]
 
-    def append(self, const uint64_t[:, ::1] strings, values, tag=None):
-        """All or nothing, even under Ctrl-C. A repeat of the last `tag` does nothing."""
+    def append(self, const uint64_t[:, ::1] strings, values):
+        """All or nothing, even under Ctrl-C."""
         cdef Py_ssize_t row
-        if tag == self.tag:
-            return
+        cdef const double[:] numbers
         self.reserve(self.size + strings.shape[0])
-        for row in range(strings.shape[0]):
-            self.push(&strings[row, 0], values[row])
-        if tag is not None:
-            self.tag = tag
+        if isinstance(values, list):
+            for row in range(strings.shape[0]):
+                self.push(&strings[row, 0], values[row])
+        else:
+            numbers = values
+            for row in range(strings.shape[0]):
+                self.push(&strings[row, 0], numbers[row])
 
     def find(self, const uint64_t[:, ::1] strings):
         """Each string's latest row, or -1."""
@@ -47,13 +50,14 @@ cdef class Archive:
             rows[row] = self.row_of(&strings[row, 0])
         return found
 
-    def scores(self, const uint64_t[:, ::1] strings):
-        """Higher is better. A failure (NaN) or a string never seen ranks below any infinity."""
+    def scores(self, const uint64_t[:, ::1] strings, Py_ssize_t since=0):
+        """Higher is better, and a failure scores −∞. NaN for a string with no row from `since` on."""
         found = np.empty(strings.shape[0])
         cdef double[::1] scores = found
-        cdef Py_ssize_t row
-        for row in range(strings.shape[0]):
-            scores[row] = self.score_at(self.row_of(&strings[row, 0]))
+        cdef Py_ssize_t place, row
+        for place in range(strings.shape[0]):
+            row = self.row_of(&strings[place, 0])
+            scores[place] = self.score_at(row) if row >= since else NAN
         return found
 
     def unseen(self, given):
@@ -114,4 +118,6 @@ cdef class Archive:
         self.stored[self.size] = value
         self.n_distinct += self.slots[slot] < 0
         self.slots[slot] = self.size
+        if self.score_at(self.size) > self.best_score:
+            self.best_row, self.best_score = self.size, self.score_at(self.size)
         self.size += 1

@@ -1,4 +1,4 @@
-from fastdbm._kernels.boltzmann import Machine
+from fastdbm._kernels.machine import Machine
 from fastdbm._types import Bytes, Float32s, Floats, Int32s, Ints, Packed
 
 BLOCK_ROWS: int

@@ -1,33 +1,27 @@
+from collections.abc import Callable
+from typing import Any
+
 from fastdbm._kernels.cpu.archive import Archive
-from fastdbm._types import Bytes, Floats, Int32s, Ints, Packed
+from fastdbm._types import Floats, Int32s, Packed
 
-CURSOR_LENGTH: int
+CURSOR_WORDS: int
 
-class Walk:
-    def advance(self, seen: Archive, cache: bool) -> bool: ...
+class Walk: ...
 
 class Climb(Walk):
-    def __init__(
-        self,
-        string: Packed,
-        trial: Packed,
-        score: Floats,
-        cursor: Ints,
-        order: Int32s,
-        marks: Bytes,
-    ) -> None: ...
+    def __init__(self, order: Int32s, n_words: int, seed: int, is_single_pass: bool) -> None: ...
 
 class Mix(Walk):
-    def __init__(
-        self,
-        string: Packed,
-        trial: Packed,
-        score: Floats,
-        cursor: Ints,
-        order: Int32s,
-        spans: Int32s,
-        donors: Packed,
-        seed: int,
-    ) -> None: ...
+    def __init__(self, order: Int32s, spans: Int32s, donors: Packed, seed: int) -> None: ...
 
+def advance(
+    lanes: tuple[Any, ...],
+    team: Packed,
+    first: int,
+    stop: int,
+    seen: Archive,
+    cache: bool,
+    edit: Callable[[bytes, int, int], Packed] | None,
+) -> int: ...
+def answer(walk: Walk, team: Packed, scores: Floats) -> bool: ...
 def tree_spans(merges: Floats) -> tuple[Int32s, Int32s]: ...

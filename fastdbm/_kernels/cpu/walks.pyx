@@ -1,141 +1,194 @@
-# A string that tries one change at a time, and keeps those that are no worse.
-# It reads each outcome from the archive, so asking twice for the next trial does no harm.
+# Strings that each try one change at a time, and keep those that are no worse.
+#
+# A walk is a fixed plan. Where a string stands in it is one row of a `team`: a cursor, the string,
+# its trial and, for a climb, a byte of marks for each move. Callers step a copy of their team.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from fastdbm._kernels.cpu.archive cimport Archive
 from fastdbm._kernels.cpu.random cimport below, scramble
 
 import numpy as np
 
-cdef enum:  # the entries of `cursor`
-    STEP
-    IS_WAITING
-    ASKED_AT
-    QUIET_STEPS
-    CURSOR_SIZE
 
-cdef enum:  # a climb's marks on a bit
-    LOST = 1  # its last flip lost, or gained so that flipping it back would
+cdef struct Cursor:
+    double score
+    int64_t first_place  # in the walk's order
+    int64_t step
+    int64_t is_waiting
+    int64_t asked_at  # the archive's length then
+    int64_t quiet_steps  # since the last gain
+
+
+cdef enum:  # a climb's marks on a move
+    LOST = 1  # it lost, or gained so that undoing it would
     TRIED = 2  # since the last gain
 
-CURSOR_LENGTH = CURSOR_SIZE
+CURSOR_WORDS = sizeof(Cursor) // 8
+
+
+cdef inline uint64_t *string_of(Cursor *cursor) noexcept:
+    return <uint64_t *> (cursor + 1)
 
 
 cdef class Walk:
-    """Works in the caller's arrays: the string, its trial, its score and a cursor."""
-
-    cdef uint64_t[::1] string, trial
-    cdef double[::1] score
-    cdef int64_t[::1] cursor
     cdef const int32_t[::1] order
+    cdef Py_ssize_t n_words
+    cdef uint64_t seed
+    cdef bint keeps_ties
 
-    def __init__(self, string, trial, score, cursor, order):
-        self.string, self.trial, self.score, self.cursor = string, trial, score, cursor
-        self.order = order
+    cdef void take(self, Cursor *cursor, double score) noexcept:
+        cdef uint64_t *string = string_of(cursor)
+        self.note(cursor, score)
+        if score > cursor.score or (score == cursor.score and self.keeps_ties):
+            cursor.score = score
+            memcpy(string, string + self.n_words, 8 * self.n_words)
 
-    def advance(self, Archive seen not None, bint cache):
-        """Go on to a trial that needs evaluating. Returns False once there is none left."""
-        cdef Py_ssize_t row, size = 8 * self.string.shape[0]
-        cdef double score
-        while True:
-            if self.cursor[IS_WAITING]:
-                row = seen.row_of(&self.trial[0])
-                if row < (0 if cache else self.cursor[ASKED_AT]):
-                    return True
-                score = seen.score_at(row)
-                self.note(score)
-                if score >= self.score[0]:
-                    self.score[0] = score
-                    memcpy(&self.string[0], &self.trial[0], size)
-            memcpy(&self.trial[0], &self.string[0], size)
-            self.cursor[IS_WAITING] = self.change_trial()
-            self.cursor[ASKED_AT] = seen.size
-            if not self.cursor[IS_WAITING]:
-                return False
+    cdef int next_trial(self, Cursor *cursor, edit) except -1:
+        cdef uint64_t *string = string_of(cursor)
+        memcpy(string + self.n_words, string, 8 * self.n_words)
+        cursor.is_waiting = self.change(cursor, string + self.n_words, edit)
+        return cursor.is_waiting
 
-    cdef bint change_trial(self) noexcept:
+    cdef int edited(self, Cursor *cursor, uint64_t *trial, edit, Py_ssize_t move) except -1:
+        """Let `edit` make a valid point of the trial. Returns whether it then is a change."""
+        cdef bytes given = (<char *> trial)[: 8 * self.n_words]
+        cdef const uint64_t[::1] point = edit(given, move, scramble(self.seed + cursor.step))
+        memcpy(trial, &point[0], 8 * self.n_words)
+        return memcmp(trial, string_of(cursor), 8 * self.n_words) != 0
+
+    cdef int change(self, Cursor *cursor, uint64_t *trial, edit) except -1:
         return False
 
-    cdef void note(self, double score) noexcept:
+    cdef void note(self, Cursor *cursor, double score) noexcept:
         pass
 
 
 @cython.final
 cdef class Climb(Walk):
-    """Scores the string, then flips its bits in `order`, round and round, while any gains.
+    """Makes the moves in `order`. Without an `edit`, move j flips bit j.
 
-    A flip that has lost is left out until a whole round of the others brings nothing.
+    A single pass makes each move once, and keeps only gains. Otherwise it scores the string first,
+    and goes round and round while any move gains; one that has lost is left out until a whole
+    round of the others brings nothing.
     """
 
-    cdef uint8_t[::1] marks
+    cdef bint is_single_pass
 
-    def __init__(self, string, trial, score, cursor, order, marks):
-        Walk.__init__(self, string, trial, score, cursor, order)
-        self.marks = marks
+    def __init__(self, order, n_words, seed, is_single_pass):
+        self.order, self.n_words, self.seed = order, n_words, seed
+        self.is_single_pass, self.keeps_ties = is_single_pass, not is_single_pass
 
-    cdef bint change_trial(self) noexcept:
-        cdef Py_ssize_t n_bits = self.order.shape[0], place
-        if self.cursor[STEP] == 0:
-            self.cursor[STEP] = 1
+    cdef int change(self, Cursor *cursor, uint64_t *trial, edit) except -1:
+        cdef Py_ssize_t n_moves = self.order.shape[0], place
+        cdef uint8_t *marks = <uint8_t *> (trial + self.n_words)
+        if cursor.step == 0 and not self.is_single_pass:
+            cursor.step = 1
             return True
-        while self.cursor[QUIET_STEPS] < 2 * n_bits:
-            self.cursor[STEP] += 1
-            self.cursor[QUIET_STEPS] += 1
-            place = self.cursor[STEP] % n_bits
-            if self.marks[place] <= (LOST if self.cursor[QUIET_STEPS] > n_bits else 0):
-                self.trial[self.order[place] >> 6] ^= 1ULL << (self.order[place] & 63)
-                return True
+        while cursor.quiet_steps < (n_moves if self.is_single_pass else 2 * n_moves):
+            cursor.step += 1
+            cursor.quiet_steps += 1
+            place = (cursor.first_place + cursor.step) % n_moves
+            if self.is_single_pass or marks[place] <= (LOST if cursor.quiet_steps > n_moves else 0):
+                if edit is None:
+                    trial[self.order[place] >> 6] ^= 1ULL << (self.order[place] & 63)
+                    return True
+                if self.edited(cursor, trial, edit, self.order[place]):
+                    return True
         return False
 
-    cdef void note(self, double score) noexcept:
-        cdef Py_ssize_t n_bits = self.order.shape[0], place
-        if self.cursor[STEP] == 1:
+    cdef void note(self, Cursor *cursor, double score) noexcept:
+        cdef Py_ssize_t n_moves = self.order.shape[0], place
+        cdef uint8_t *marks = <uint8_t *> (string_of(cursor) + 2 * self.n_words)
+        if self.is_single_pass or cursor.step == 1:
             return
-        if score > self.score[0]:
-            self.cursor[QUIET_STEPS] = 0
-            for place in range(n_bits):
-                self.marks[place] &= LOST
-        self.marks[self.cursor[STEP] % n_bits] = TRIED | LOST * (score != self.score[0])
+        if score > cursor.score:
+            cursor.quiet_steps = 0
+            for place in range(n_moves):
+                marks[place] &= LOST
+        marks[(cursor.first_place + cursor.step) % n_moves] = TRIED | LOST * (score != cursor.score)
 
 
 @cython.final
 cdef class Mix(Walk):
-    """For each group, a span of `order`, copies its bits from a donor that differs there."""
+    """For each group, a span of the bits in `order`, copies it from a donor that differs there."""
 
     cdef const int32_t[:, ::1] spans
     cdef const uint64_t[:, ::1] donors
-    cdef uint64_t[::1] mask
-    cdef uint64_t seed
+    cdef uint64_t[::1] mask  # scratch
 
-    def __init__(self, string, trial, score, cursor, order, spans, donors, seed):
-        Walk.__init__(self, string, trial, score, cursor, order)
-        self.spans, self.donors, self.seed = spans, donors, seed
-        self.mask = np.empty_like(string)
+    def __init__(self, order, spans, donors, seed):
+        self.order, self.spans, self.donors, self.seed = order, spans, donors, seed
+        self.n_words, self.keeps_ties = donors.shape[1], True
+        self.mask = np.empty(self.n_words, np.uint64)
 
-    cdef bint change_trial(self) noexcept:
-        cdef Py_ssize_t n_words = self.string.shape[0], n_donors = self.donors.shape[0]
-        cdef Py_ssize_t group, place, donor, word
-        cdef uint64_t change, changed
-        while self.cursor[STEP] < self.spans.shape[0]:
-            group = self.cursor[STEP]
-            self.cursor[STEP] += 1
-            memset(&self.mask[0], 0, 8 * n_words)
+    cdef int change(self, Cursor *cursor, uint64_t *trial, edit) except -1:
+        cdef Py_ssize_t n_donors = self.donors.shape[0], group, place, donor, word, _
+        cdef uint64_t change, changed = 0
+        while cursor.step < self.spans.shape[0]:
+            group = cursor.step
+            cursor.step += 1
+            memset(&self.mask[0], 0, 8 * self.n_words)
             for place in range(self.spans[group, 0], self.spans[group, 1]):
                 self.mask[self.order[place] >> 6] |= 1ULL << (self.order[place] & 63)
             donor = below(scramble(self.seed + group), n_donors)
             for _ in range(n_donors):
                 changed = 0
-                for word in range(n_words):
-                    change = (self.string[word] ^ self.donors[donor, word]) & self.mask[word]
-                    self.trial[word] ^= change
+                for word in range(self.n_words):
+                    change = (trial[word] ^ self.donors[donor, word]) & self.mask[word]
+                    trial[word] ^= change
                     changed |= change
                 if changed:
-                    return True
+                    break
                 donor = donor + 1 if donor + 1 < n_donors else 0
+            if changed and (edit is None or self.edited(cursor, trial, edit, -1)):
+                return True
         return False
+
+
+def advance(
+    tuple lanes,
+    uint64_t[:, ::1] team,
+    Py_ssize_t first,
+    Py_ssize_t stop,
+    Archive seen not None,
+    bint cache,
+    edit,
+):
+    """Take each row on to a trial that needs evaluating, reading outcomes from the archive.
+
+    Returns the first row whose walk has ended, or `stop`. Row i follows `lanes[i].walk`.
+    """
+    cdef Py_ssize_t lane, row
+    cdef Cursor *cursor
+    cdef Walk walk
+    for lane in range(first, stop):
+        walk, cursor = lanes[lane].walk, <Cursor *> &team[lane, 0]
+        while True:
+            if cursor.is_waiting:
+                row = seen.row_of(string_of(cursor) + walk.n_words)
+                if row < (0 if cache else cursor.asked_at):
+                    break
+                walk.take(cursor, seen.score_at(row))
+            cursor.asked_at = seen.size
+            if not walk.next_trial(cursor, edit):
+                return lane
+    return stop
+
+
+def answer(Walk walk not None, uint64_t[:, ::1] team, const double[::1] scores):
+    """Give each row its trial's score, if it has a trial, and its next one. False once all ended."""
+    cdef Py_ssize_t lane
+    cdef Cursor *cursor
+    cdef bint goes_on = False
+    for lane in range(team.shape[0]):
+        cursor = <Cursor *> &team[lane, 0]
+        if cursor.is_waiting:
+            walk.take(cursor, scores[lane])
+        goes_on |= walk.next_trial(cursor, None)
+    return goes_on
 
 
 def tree_spans(const double[:, ::1] merges):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Machine
 from fastdbm._kernels.cuda import runtime
 from fastdbm._kernels.cuda.memory import Matrix, Memory
 from fastdbm._kernels.cuda.program import Program, Step, Term
 from fastdbm._kernels.cuda.steps import LOGISTIC, SUM, UNPACK
 from fastdbm._kernels.cuda.strings import Strings
+from fastdbm._kernels.machine import Machine
 from fastdbm._types import Float32s, Packed
 
 VISIBLE, HIDDEN, TOP = range(3)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Rule
 from fastdbm._kernels.cuda import products, runtime
 from fastdbm._kernels.cuda.memory import Matrix, Memory
 from fastdbm._kernels.cuda.runtime import DeviceArray
 from fastdbm._kernels.cuda.steps import ABSENT, SQUARED_MISS, STEP, Pace, Run, run_steps
 from fastdbm._kernels.cuda.strings import Strings
+from fastdbm._kernels.machine import Rule
 
 _NO_LEARNING = Rule(0, 0)
 

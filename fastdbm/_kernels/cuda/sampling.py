@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Machine
 from fastdbm._kernels.cuda import runtime, sweeps
 from fastdbm._kernels.cuda.runtime import DeviceArray
 from fastdbm._kernels.cuda.strings import WORD, Strings, words_for
 from fastdbm._kernels.cuda.sweeps import HalfSweep
+from fastdbm._kernels.machine import Machine
 from fastdbm._types import Float32s, Packed
 
 _NEVER_ON = -1e4  # the shift of the units that pad a layer to whole words

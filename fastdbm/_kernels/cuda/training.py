@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fastdbm._kernels.boltzmann import Machine, Rule
 from fastdbm._kernels.cuda import runtime, steps
 from fastdbm._kernels.cuda.memory import Matrix, Memory
 from fastdbm._kernels.cuda.network import HIDDEN, TOP, VISIBLE, Network
 from fastdbm._kernels.cuda.program import Program, Step, Term
 from fastdbm._kernels.cuda.strings import Strings
+from fastdbm._kernels.machine import Machine, Rule
 from fastdbm._types import Ints, Packed
 
 

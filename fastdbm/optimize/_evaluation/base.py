@@ -3,21 +3,15 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
-import numpy as np
-
-from fastdbm._kernels import bits
-from fastdbm._types import Ints
 from fastdbm.optimize._evaluation.call import Call
-from fastdbm.optimize._search import Search
+from fastdbm.optimize._evaluation.pool import CallFailed
+from fastdbm.optimize._scheduling import Scheduler
+from fastdbm.trials._outcomes import MeasureError, Outcomes
+from fastdbm.trials._pending import Work
 
 _BITS_AT_ONCE = 2**22  # bounds the memory of the unpacked rows
 _log = logging.getLogger("fastdbm")
-
-
-class CallFailed(Exception):
-    """Ends the run. Its cause is what the objective raised."""
 
 
 class FailedEvaluation(Exception):
@@ -25,15 +19,15 @@ class FailedEvaluation(Exception):
 
 
 class Evaluator(ABC):
-    def __init__(self, search: Search, call: Call, skips_errors: bool) -> None:
-        self._search, self._call, self._skips_errors = search, call, skips_errors
-        self._most_rows = max(1, _BITS_AT_ONCE // search.n_bits)
+    def __init__(self, scheduler: Scheduler, call: Call, skips_errors: bool) -> None:
+        self._scheduler, self._call, self._skips_errors = scheduler, call, skips_errors
+        self._most_rows = max(1, _BITS_AT_ONCE // call.n_bits)
         self.unanswered = 0  # calls that began and gave no value; they count all the same
         self.n_raised = 0  # those of them that failed
 
     @abstractmethod
-    def evaluate_some(self) -> None:
-        """Evaluate the next part of the batch: enough to be efficient, little enough to report."""
+    def evaluate_some(self) -> bool:
+        """Whether any call ended. It makes enough to be efficient, and few enough to report."""
 
     def finish(self) -> None:  # noqa: B027
         """Wait for whatever calls are worth waiting for, once the run has stopped."""
@@ -41,30 +35,19 @@ class Evaluator(ABC):
     def close(self) -> None:  # noqa: B027
         """Abandon the rest."""
 
-    def _rows(self, positions: Sequence[int]) -> Ints:
-        strings = self._search.progress.batch.strings
-        chosen = strings if len(positions) == len(strings) else strings[positions]
-        return bits.unpack_for_user(chosen, self._search.n_bits)
-
-    def _raised(self, positions: Sequence[int], error: Exception) -> None:
-        if not self._skips_errors:
-            self.n_raised += len(positions)
-            raise CallFailed from error
+    def _raised(self, work: Work, error: Exception, seconds: float) -> None:
+        """Wrong measures are a mistake in the call, so they end even a run that skips errors."""
+        if not self._skips_errors or isinstance(error, MeasureError):
+            self.unanswered += len(work.ids)
+            self.n_raised += len(work.ids)
+            raise CallFailed(*error.args if isinstance(error, MeasureError) else ()) from error
         cause = f"the objective raised {type(error).__name__}: {error}"
-        self._failed(positions, str(error) if isinstance(error, FailedEvaluation) else cause)
+        self._failed(work, str(error) if isinstance(error, FailedEvaluation) else cause, seconds)
 
-    def _failed(self, positions: Sequence[int], cause: str) -> None:
+    def _failed(self, work: Work, cause: str, seconds: float) -> None:
         _log.info("%s", cause)
-        self._search.failure = cause
-        self._answer(positions, [math.nan] * len(positions))
-        self._give_up_if_hopeless(cause)
-
-    def _answer(self, positions: Sequence[int], values: Sequence[float]) -> None:
-        self.unanswered -= len(positions)
-        self._search.answer(positions, values)
-
-    def _give_up_if_hopeless(self, cause: str) -> None:
-        patience = getattr(self._call.objective, "failures_before_giving_up", None)
-        is_due = patience and patience <= self._search.nfev <= 10 * patience
-        if is_due and np.isnan(self._search.evaluations()[1]).all():
+        self._scheduler.finish(work, Outcomes.failed(len(work.ids), cause, seconds))
+        ledger = self._scheduler.ledger
+        patience = getattr(self._call.objective, "failures_before_giving_up", math.inf)
+        if ledger.nfev >= patience and ledger.best_score == -math.inf:
             raise CallFailed(f"the first {patience} evaluations all failed; at the last, {cause}")

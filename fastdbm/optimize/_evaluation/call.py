@@ -1,24 +1,44 @@
 """An objective and how to call it. Every worker loads this module, so it imports little."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
-from fastdbm._types import Ints
-from fastdbm.optimize._values import as_value, as_values
+from fastdbm._kernels import bits
+from fastdbm._types import Packed
+from fastdbm.trials._outcomes import Outcomes, read_many, read_one
 
 if TYPE_CHECKING:
-    from fastdbm.optimize._space import Space
+    from fastdbm.space._schema import Schema
 
 Objective = Callable[[Any], Any]
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True)
+class Call:
     objective: Objective
     vectorized: bool
-    space: "Space | None"
+    schema: "Schema | None"
+    n_bits: int
+    measures: tuple[str, ...]  # that the objective has to return
 
-    def __call__(self, rows: Ints) -> list[float]:
-        given = rows if self.space is None else self.space.decode(rows)
+    def __call__(self, strings: Packed) -> Outcomes:
+        """Of one point, unless it is vectorised."""
+        given, started = self.points(bits.for_kernels(strings)), perf_counter()
+        returned = self.objective(given if self.vectorized else given[0])
+        seconds = perf_counter() - started
         if self.vectorized:
-            return as_values(self.objective(given), len(rows)).tolist()  # type: ignore[no-any-return]
-        return [as_value(self.objective(one)) for one in given]
+            return read_many(returned, len(strings), self.measures, seconds)
+        value, detail = read_one(returned, self.measures)
+        return Outcomes.of([(value, seconds, detail)])
+
+    def points(self, strings: Packed) -> Any:
+        if self.schema is None:
+            return bits.unpack_for_user(strings, self.n_bits)
+        return self.schema.decode(strings)
+
+    def _abandon(self) -> None:
+        """End the programs that it is running, if it is a `Command`."""
+        if end_programs := getattr(self.objective, "end_programs", None):
+            end_programs()

@@ -14,7 +14,7 @@ from fastdbm.optimize._evaluation import reaper
 from fastdbm.optimize._evaluation.base import FailedEvaluation
 
 MAX_COMMAND_BITS = 100_000  # Linux takes no longer argument than 128 KiB
-_TAIL_BYTES = 2000
+_TAIL_BYTES = 2000  # of its output; about a screen
 
 
 class Command:
@@ -34,12 +34,13 @@ class Command:
         if timeout is not None:
             timeout = real_number("evaluation_timeout", timeout, least=1e-3)
         self._timeout = None if timeout == math.inf else timeout
-        self._is_closed = False
+        self._is_closed, self._running = False, set[int]()
 
-    def close(self) -> None:
-        """End the programs that other threads are running, or are about to."""
+    def end_programs(self) -> None:
+        """End those that other threads are running, or are about to."""
         self._is_closed = True
-        reaper.kill_all()
+        for group in list(self._running):
+            reaper.kill_group(group)
 
     def __call__(self, x: Ints) -> float:
         # Files, since a child left in the background would hold a pipe open.
@@ -66,10 +67,12 @@ class Command:
         )
         try:
             reaper.watch(process.pid)
+            self._running.add(process.pid)
             status = process.wait(0 if self._is_closed else self._timeout)
         except subprocess.TimeoutExpired:
             return f"passed its limit of {self._timeout or 0:g} s"
         finally:
+            self._running.discard(process.pid)
             reaper.kill_group(process.pid)
             process.kill()
             process.wait()

@@ -5,40 +5,60 @@ from time import perf_counter
 
 from fastdbm._kernels import compiled_objective
 from fastdbm.optimize._evaluation.base import Evaluator
-from fastdbm.optimize._values import as_value
+from fastdbm.trials._outcomes import Detail, Outcomes, read_one
 
-_SECONDS_BETWEEN_REPORTS = 0.05
-_ROWS_BETWEEN_REPORTS = 256
+_SECONDS_BETWEEN_REPORTS = 0.05  # so that the bar moves, and Ctrl-C is answered at once
+_ROWS_BETWEEN_REPORTS = 256  # a report's fixed cost is then small beside the cheapest calls
 
 
 class OneByOne(Evaluator):
-    def evaluate_some(self) -> None:
-        search, (objective, _, space) = self._search, self._call
-        positions = search.unasked(min(self._most_rows, _ROWS_BETWEEN_REPORTS))
-        rows, pause = self._rows(positions), perf_counter() + _SECONDS_BETWEEN_REPORTS
-        for row, position in enumerate(positions):
-            self.unanswered = 1
-            try:
-                value = as_value(objective(rows[row] if space is None else space.decode(rows[row])))
-            except Exception as error:
-                self._raised([position], error)
-            else:
-                self._answer([position], [value])
-            if search.stop_reason is not None or perf_counter() > pause:
-                break
+    def evaluate_some(self) -> bool:
+        scheduler, call = self._scheduler, self._call
+        objective, needed = call.objective, call.measures
+        is_saved = scheduler.ledger.journal is not None  # then each must be on disk before the next
+        work = scheduler.upcoming(1 if is_saved else min(self._most_rows, _ROWS_BETWEEN_REPORTS))
+        sign, enough = scheduler.ledger.table.index.sign, scheduler.rules.target_score
+        rows = call.points(work.strings) if call.schema is None else None
+        values, seconds, details = [], [], list[Detail]()
+        failure, now = None, perf_counter()
+        pause = now + min(_SECONDS_BETWEEN_REPORTS, scheduler.rules.seconds_left())
+        try:
+            for row in range(len(work.ids)):
+                point = call.points(work.strings[row : row + 1])[0] if rows is None else rows[row]
+                started, self.unanswered = perf_counter(), 1
+                value = objective(point)
+                if needed or type(value) is not float:
+                    value, detail = read_one(value, needed)
+                    details += [detail] if needed else ()
+                seconds.append((now := perf_counter()) - started)
+                values.append(value)
+                self.unanswered = 0
+                if sign * value >= enough or now > pause:
+                    break
+        except Exception as error:
+            failure, self.unanswered, now = error, 0, perf_counter() - now
+        finally:
+            if n := len(values):
+                done = work if n == len(work.ids) else work.part(0, n)
+                scheduler.finish(done, Outcomes(values, seconds[:n], details[:n]))
+        if failure is not None:
+            self._raised(work.part(n, n + 1), failure, now)
+        return True
 
 
 class AllAtOnce(Evaluator):
-    def evaluate_some(self) -> None:
-        positions = self._search.unasked(self._most_rows)
-        rows = self._rows(positions)
-        self.unanswered = len(positions)
+    def evaluate_some(self) -> bool:
+        work, started = self._scheduler.upcoming(self._most_rows), perf_counter()
+        self.unanswered = len(work.ids)
         try:
-            values = self._call(rows)
+            outcomes = self._call(work.strings)
         except Exception as error:
-            self._raised(positions, error)
+            self.unanswered = 0
+            self._raised(work, error, perf_counter() - started)
         else:
-            self._answer(positions, values)
+            self.unanswered = 0
+            self._scheduler.finish(work, outcomes)
+        return True
 
 
 class CompiledLoop(Evaluator):
@@ -46,16 +66,18 @@ class CompiledLoop(Evaluator):
 
     _n_rows = 1
 
-    def evaluate_some(self) -> None:
-        positions = self._search.unasked(min(self._n_rows, self._most_rows))
-        rows, (sign, target), started = self._rows(positions), self._search.goal, perf_counter()
-        enough = math.nan if target is None else sign * target
+    def evaluate_some(self) -> bool:
+        scheduler = self._scheduler
+        work = scheduler.upcoming(min(self._n_rows, self._most_rows))
+        sign, enough = scheduler.ledger.table.index.sign, scheduler.rules.target_score
+        rows, started = self._call.points(work.strings), perf_counter()
         values, error = compiled_objective.evaluate(self._call.objective, rows, sign, enough)
-        affordable = _SECONDS_BETWEEN_REPORTS * len(values) / (perf_counter() - started + 1e-9)
-        self._n_rows = max(1, min(8 * self._n_rows, int(affordable)))
-        self.unanswered = len(values) + isinstance(error, Exception)
-        self._answer(positions[: len(values)], values.tolist())
+        n, seconds = len(values), perf_counter() - started + 1e-9
+        self._n_rows = max(1, min(8 * self._n_rows, int(_SECONDS_BETWEEN_REPORTS * n / seconds)))
+        if n:
+            scheduler.finish(work.part(0, n), Outcomes(values.tolist(), [seconds / n] * n))
         if isinstance(error, Exception):
-            self._raised([positions[len(values)]], error)
+            self._raised(work.part(n, n + 1), error, math.nan)
         elif error is not None:
             raise error
+        return True

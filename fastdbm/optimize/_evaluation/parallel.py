@@ -1,83 +1,69 @@
-"""Keeps a pool busy with the batch's rows, in the order proposed."""
+"""Keeps a pool busy with trials, in the order proposed."""
 
-import math
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 
-from fastdbm.optimize._evaluation.base import CallFailed, Evaluator
+from fastdbm.optimize._evaluation.base import Evaluator
 from fastdbm.optimize._evaluation.call import Call
-from fastdbm.optimize._evaluation.pools import Pool, WorkerDied
-from fastdbm.optimize._evaluation.remote import Outcome
-from fastdbm.optimize._search import Search
-
-_SECONDS_BETWEEN_CHECKS = 0.05
+from fastdbm.optimize._evaluation.pool import CallFailed, Pool
+from fastdbm.optimize._evaluation.remote import Lost, Raised
+from fastdbm.optimize._scheduling import Scheduler, Synchronous
+from fastdbm.trials._pending import Work
 
 
 class Parallel(Evaluator):
-    """Never more calls are out than can run, so none needs cancelling and all are counted."""
+    """Never more calls are out than the pool can run, so each point is chosen as late as may be."""
 
     def __init__(
-        self, search: Search, call: Call, skips_errors: bool, pool: Pool, timeout: float | None
+        self, scheduler: Scheduler, call: Call, skips_errors: bool, pool: Pool[Work]
     ) -> None:
-        super().__init__(search, call, skips_errors)
+        super().__init__(scheduler, call, skips_errors)
         self._pool = pool
-        self._timeout = timeout or math.inf
-        self._running: dict[Future[Outcome], Sequence[int]] = {}
 
-    def evaluate_some(self) -> None:
-        search, pool = self._search, self._pool
-        share = 1
-        if self._call.vectorized:
-            share = min(self._most_rows, -(-len(search.progress.batch.strings) // pool.width))
-        while len(self._running) < pool.width and (positions := search.unasked(share)):
-            self._running[pool.submit(self._rows(positions))] = positions
-            search.progress.batch.asked.update(positions)
-            self.unanswered += len(positions)
-        self._collect(_SECONDS_BETWEEN_CHECKS)
+    def evaluate_some(self) -> bool:
+        scheduler, pool, share = self._scheduler, self._pool, 1
+        if (n_free := pool.width - len(pool.keys)) > 0:
+            if self._call.vectorized and isinstance(scheduler, Synchronous):
+                pending = scheduler.ledger.pending
+                share = -(-(pending.n_waiting + pending.n_lapsed) // n_free)
+                share = max(1, min(self._most_rows, share))
+            work = scheduler.upcoming(n_free * share)
+            for start in range(0, len(work.ids), share):
+                part = work.part(start, start + share)
+                pool.submit(part, part.strings)
+                scheduler.ledger.hand_out(part)
+        return self._collect()
 
     def finish(self) -> None:
         failure = None
-        while self._running and not self._search.is_out_of_time:
+        while self._pool.keys and not self._scheduler.rules.is_out_of_time():
             try:
-                self._collect(_SECONDS_BETWEEN_CHECKS)
+                self._collect()
             except CallFailed as error:
                 failure = failure or error
         # A serial run would have stopped at the target, before a later call could fail.
-        if failure is not None and self._search.skipped_before_hit():
+        if failure is not None and self._scheduler.gaps_before_hit().ids:
             raise failure
 
     def close(self) -> None:
         try:
-            for future, positions in self._running.items():
-                has_ended = future.done() and not future.cancelled() and not future.exception()
-                if has_ended and isinstance(values := future.result(), list):
-                    self._answer(positions, values)
+            with suppress(CallFailed):
+                for work, outcome in self._pool.outcomes(waits=False):
+                    if isinstance(outcome, Lost | Raised):  # perhaps of the same Ctrl-C
+                        self.unanswered += len(work.ids)
+                    else:
+                        self._scheduler.finish(work, outcome)
         finally:
-            self._running.clear()
-            self._pool.close()
+            self.unanswered += sum(len(work.ids) for work in self._pool.close())
 
-    def _collect(self, seconds: float) -> None:
-        ended = wait(self._running, seconds, FIRST_COMPLETED).done
-        for future, positions in list(self._running.items()):
-            if future in ended:
-                del self._running[future]
-                self._take(future, positions)
-            elif not future.done() and self._pool.seconds_running(future) > self._timeout:
-                del self._running[future]
-                self._pool.kill(future)
-                self._failed(positions, f"an evaluation passed its limit of {self._timeout:g} s")
-
-    def _take(self, future: Future[Outcome], positions: Sequence[int]) -> None:
-        try:
-            outcome = self._pool.outcome(future)
-        except WorkerDied:
-            self._failed(positions, "a worker died during an evaluation")
-        else:
-            if isinstance(outcome, list):
-                self._answer(positions, outcome)
-                return
-            try:
-                self._raised(positions, outcome)
-            except CallFailed:
-                self._search.progress.batch.asked.difference_update(positions)
-                raise
+    def _collect(self) -> bool:
+        has_news = False
+        for work, outcome in self._pool.outcomes():
+            has_news = True
+            if isinstance(outcome, Lost):
+                self._failed(work, *outcome)
+            elif isinstance(outcome, Raised):
+                self._scheduler.ledger.take_back(work)
+                self._raised(work, outcome.error, outcome.seconds)
+            else:
+                self._scheduler.finish(work, outcome)
+        return has_news

@@ -1,16 +1,20 @@
 """Chooses the way to call the objective."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
 from fastdbm._checks import one_of, real_number, whole_number
+from fastdbm._executors import is_dask_client
 from fastdbm._kernels.compiled_objective import is_compiled
 from fastdbm.optimize._evaluation.base import Evaluator
 from fastdbm.optimize._evaluation.call import Call, Objective
 from fastdbm.optimize._evaluation.local import AllAtOnce, CompiledLoop, OneByOne
-from fastdbm.optimize._search import Search
+from fastdbm.optimize._evaluation.pool import Pool
+from fastdbm.optimize._parts import Task
+from fastdbm.optimize._scheduling import Scheduler
 
-MOST_WORKERS = 1024
+MOST_WORKERS = 1024  # each takes a process, threads and pipes; more belong on a cluster
 
 
 class Plan:
@@ -22,6 +26,7 @@ class Plan:
         vectorized: bool = False,
         workers: int | None = None,
         executor: Executor | Any = None,
+        asynchronous: bool = False,
         on_error: str = "raise",
         evaluation_timeout: float | None = None,
     ) -> None:
@@ -40,19 +45,34 @@ class Plan:
                 raise ValueError("evaluation_timeout needs workers: only a process can be stopped")
         self.workers, self._executor, self._timeout = workers, executor, evaluation_timeout
         self._objective, self._vectorized, self._skips = objective, vectorized, on_error == "skip"
+        self._is_parallel = workers is not None or executor is not None
+        self.is_asynchronous = bool(asynchronous) and self._is_parallel
 
-    def evaluator(self, search: Search) -> Evaluator:
-        call = Call(self._objective, self._vectorized, search.space)
-        if self.workers is not None or self._executor is not None:
-            from fastdbm.optimize._evaluation import parallel, pools
+    def evaluator(self, scheduler: Scheduler, task: Task) -> Evaluator:
+        domain, settings = task.domain, task.settings
+        needed = settings.ranking.measures
+        call = Call(self._objective, self._vectorized, domain.schema, domain.n_bits, needed)
+        if self._is_parallel:
+            from fastdbm.optimize._evaluation.parallel import Parallel
 
-            if self.workers is not None:
-                pool: pools.Pool = pools.Workers(call, self.workers)
-            else:
-                pool = pools.Borrowed(call, self._executor, search.settings.concurrency)
-            return parallel.Parallel(search, call, self._skips, pool, self._timeout)
+            pool = pool_for(
+                call, self._executor, self.workers or settings.concurrency, self._timeout
+            )
+            return Parallel(scheduler, call, self._skips, pool)
         if self._vectorized:
-            return AllAtOnce(search, call, self._skips)
-        if search.space is None and is_compiled(self._objective):
-            return CompiledLoop(search, call, self._skips)
-        return OneByOne(search, call, self._skips)
+            return AllAtOnce(scheduler, call, self._skips)
+        if domain.schema is None and not needed and is_compiled(self._objective):
+            return CompiledLoop(scheduler, call, self._skips)
+        return OneByOne(scheduler, call, self._skips)
+
+
+def pool_for(
+    function: Callable[..., Any], executor: Any, width: int, timeout: float | None = None
+) -> Pool[Any]:
+    """So many workers of our own; or the executor, taken to be at least so wide."""
+    from fastdbm.optimize._evaluation import borrowed, cluster, workers
+
+    if executor is None:
+        return workers.Workers(function, width, timeout)
+    kind = cluster.Cluster if is_dask_client(executor) else borrowed.Borrowed
+    return kind(function, executor, width)

@@ -57,11 +57,6 @@ def kill_group(group: int) -> None:
             _toggle(group)
 
 
-def kill_all() -> None:
-    for group in list(_watched):
-        kill_group(group)
-
-
 def _toggle(group: int) -> None:
     pipe = _helper(os.getpid()).stdin
     assert pipe is not None

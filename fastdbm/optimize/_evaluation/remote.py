@@ -5,17 +5,73 @@ import faulthandler
 import io
 import os
 import pickle
+import signal
 import sys
+import threading
+import time
 import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from fastdbm._types import Ints
-from fastdbm.optimize._evaluation.call import Call
-
-Outcome = list[float] | Exception  # the objective's own exceptions travel as results
-
-SECONDS_TO_LEAVE = 10
+SECONDS_TO_LEAVE = 10  # enough to flush files and run exit handlers
+_SECONDS_BETWEEN_LOOKS = 0.5  # for the parent; an orphan does no harm for so long
 _STANDARD_ERROR = 2  # the objective may have replaced sys.stderr
-_installed: list[Call] = []
+_installed: list[Callable[..., Any]] = []
+
+
+class Lost(NamedTuple):
+    """A call that ended with neither a value nor an exception."""
+
+    cause: str
+    seconds: float = float("nan")
+
+
+class Raised:
+    """A call's exception, which travels as its result."""
+
+    def __init__(self, error: Exception, seconds: float) -> None:
+        self.error, self.seconds = error, seconds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Many exceptions cannot be pickled, or not unpickled, which would break a pool."""
+        import cloudpickle
+
+        error: Exception = RuntimeError(f"{type(self.error).__name__}: {self.error}")
+        with contextlib.suppress(Exception):
+            error = pickle.loads(cloudpickle.dumps(self.error))
+        if self.error.__traceback__ is not None:
+            error.add_note(f"In the worker:\n{''.join(traceback.format_exception(self.error))}")
+        return _unpickled, (cloudpickle.dumps(error), self.seconds)
+
+
+def _unpickled(error: bytes, seconds: float) -> Raised:
+    return Raised(pickle.loads(error), seconds)
+
+
+def attempt(task: Callable[..., Any], arguments: tuple[Any, ...], number: object = None) -> Any:
+    """What the task returns, or `Raised` or `Lost`. `number` keeps dask from merging two calls."""
+    started = time.perf_counter()
+    try:
+        return task(*arguments)
+    except Exception as error:
+        return Raised(error, time.perf_counter() - started)
+    except SystemExit as leaving:  # a cluster would retry it, and lose a worker each time
+        cause = f"the objective called sys.exit({leaving.code!r})"
+        return Lost(cause, time.perf_counter() - started)
+
+
+def end_with(parent: int) -> None:
+    """A worker's first act, since its parent may be killed before it knows the worker's group."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        if os.getpgid(0) == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def install(payload: bytes) -> None:
@@ -24,31 +80,10 @@ def install(payload: bytes) -> None:
     _installed.append(pickle.loads(payload))
 
 
+def call_installed(arguments: tuple[Any, ...]) -> Any:
+    return attempt(_installed[0], arguments)
+
+
 def leave_within(seconds: float) -> None:
     """A thread or an exit handler that outstays the limit is shown, and cut short."""
     faulthandler.dump_traceback_later(seconds, exit=True, file=_STANDARD_ERROR)
-
-
-def call_installed(rows: Ints) -> Outcome:
-    return attempt(_installed[0], rows, None)
-
-
-def attempt(call: Call, rows: Ints, home: int | None) -> Outcome:
-    try:
-        return call(rows if rows.flags.writeable else rows.copy())
-    except Exception as error:
-        if os.getpid() == home:
-            return error
-        sendable: Exception = RuntimeError(f"{type(error).__name__}: {error}")
-        with contextlib.suppress(Exception):
-            sendable = _after_a_round_trip(error)
-        sendable.add_note(f"In the worker:\n{traceback.format_exc()}")
-        return sendable
-
-
-def _after_a_round_trip(error: Exception) -> Exception:
-    """Many exceptions can be pickled but not unpickled, which would break the pool."""
-    import cloudpickle
-
-    rebuilt: Exception = pickle.loads(cloudpickle.dumps(error))
-    return rebuilt

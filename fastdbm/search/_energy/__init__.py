@@ -10,116 +10,191 @@ from fastdbm._checks import whole_number
 from fastdbm._kernels import bits, counting
 from fastdbm._plain import storable
 from fastdbm._types import Packed
+from fastdbm.search._awaited import Awaited
+from fastdbm.search._context import Context
 from fastdbm.search._energy.layer import Layer
 from fastdbm.search._energy.model import EnergyModel
-from fastdbm.search._strategy import Scored, Setting, Strategy, has_stalled
+from fastdbm.search._energy.share import Share
+from fastdbm.search._exploring import near_the_best
+from fastdbm.search._strategy import Scored, Strategy, has_stalled
 
-MOST_BITS = 2048
-_MOST_ROWS = 100_000
-_MOST_SAMPLE_BITS = 2**26
+MOST_BITS = 2048  # the search for terms takes memory in the square of this
+_MOST_ROWS, _MOST_SAMPLE_BITS = 100_000, 2**26  # they keep one fit to seconds
 _STREAM = 2
-_FIRST_ROWS_A_UNIT, _GROWTH = 2, 0.2
-_CHAINS, _SWEEPS = 4, 40
-_OPTIMA_TRIED = 3
+_FIRST_ROWS_A_UNIT = 2  # a fit of the single units alone needs more rows than units
+_GROWTH = 0.2  # of the sample between fits; it then overshoots by a tenth on average
+_LEAST_ROWS = 16  # between fits, since fewer cannot test the last one
+_ENOUGH_SHARE = 0.75  # of a batch, for a fit while the rest is pending; that joins the next
+_CHAINS, _SWEEPS = 4, 40  # an inexact energy is not worth more
+_OPTIMA_TRIED = 3  # they cost little beside a batch of samples
 _EXACT_ANNEALINGS = 4  # before more rows; chains and sweeps double for as long as chains disagree
-_FAIR_FIT = 0.5  # the unexplained share under which a layer may deepen ...
-_GROWTH_BETWEEN_DEEPENINGS = 1.3  # ... again
-_ENUMERATED_UNITS = 6
+_FAIR_FIT = 0.5  # the unexplained share under which local optima say which bits belong together
+_GROWTH_BETWEEN_DEEPENINGS = 1.3  # of the sample; much the same fit would give the same layer
+_ENUMERATED_UNITS = 6  # all 64 states cost no more than the least sample of a layer
+_ROWS_A_REPEAT = 100  # under noise; the favourite's mean then sharpens along with the fit
 
 
 @storable
 class EnergyState(NamedTuple):
     layers: tuple[Layer, ...]  # from the bits up; the last is being searched
-    fresh: Packed | None = None  # the units of the open proposal, if it is a sample
+    arrived: Scored  # states of the last layer's units that it has yet to be fitted to
+    awaited: Awaited | None = None  # more of them
+    batch_size: int = 0  # that the next fit is due at
     is_annealed: bool = True  # whether the last layer's fit has had its turn
     step: int = 0
-    record: float = -math.inf
-    record_at: int = 0
+    optima: Packed | None = None  # the points last proposed that were no sample
+    record: float = -math.inf  # of such points
     hidden: tuple[Layer, ...] = ()  # the latest layers above the bits, kept to be shown
+    share: Share = Share()
 
 
-@storable
 @dataclass(frozen=True)
 class Energy(Strategy[EnergyState]):
     """Sample, fit, and evaluate the energy's optima; search a smaller layer where one shows."""
 
-    def _start(self, setting: Setting) -> EnergyState:
-        n_bits = whole_number("the energy method's number of bits", setting.n_bits, most=MOST_BITS)
+    def _suits(self, context: Context) -> bool:
+        return context.n_bits <= MOST_BITS
+
+    def _start(self, context: Context) -> EnergyState:
+        n_bits = whole_number("the energy method's number of bits", context.n_bits, most=MOST_BITS)
         most_rows = min(_MOST_ROWS, _MOST_SAMPLE_BITS // n_bits)
-        return EnergyState((Layer.over(np.zeros(n_bits, np.uint8), np.arange(n_bits), most_rows),))
+        visible = Layer.over(np.zeros(n_bits, np.uint8), np.arange(n_bits), most_rows)
+        return EnergyState((visible,), visible.sample)
 
-    def _propose(self, setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed | None]:
-        if not setting.has_stop_rule and (
-            is_solved(state) or has_stalled(setting, state.record_at)
-        ):
+    def _propose(self, context: Context, state: EnergyState) -> tuple[EnergyState, Packed | None]:
+        if not context.has_stop_rule and (_is_solved(state) or has_stalled(context)):
             return state, None
-        return propose(setting, state)
+        # The table's length keeps a run that resumes from an older state off its own tracks.
+        rng = context.rng(_STREAM, state.step, len(context.seen))
+        state = _with_arrivals(context, _with_record(context, state))._replace(step=state.step + 1)
+        if state.step == 1 and len(near := near_the_best(context, _n_told(context), rng)):
+            return state, near
+        if state.batch_size:
+            if state.awaited and state.arrived.size < _ENOUGH_SHARE * state.batch_size:
+                return _sampled(context, state, context.wanted, rng)
+            state = _refitted(context, state)
+            if state.is_annealed:  # there is nothing to anneal, so others may be due their turn
+                return state, context.nothing
+        return _next(context, state, rng)
 
-    def _observe(self, setting: Setting, state: EnergyState, proposal: Scored) -> EnergyState:
-        if (best := float(proposal.scores.max())) > state.record:
-            state = state._replace(record=best, record_at=len(setting.seen))
-        if state.fresh is None:
-            return state
-        top = state.layers[-1].refitted(Scored(state.fresh, proposal.scores), setting.threads)
-        has_terms = top.fit is not None and top.fit.features.size > 0
-        return _with_top(state, top)._replace(fresh=None, is_annealed=not has_terms)
-
-    def _absorb(self, setting: Setting, state: EnergyState, evidence: Scored) -> EnergyState:
+    def _absorb(self, context: Context, state: EnergyState, evidence: Scored) -> EnergyState:
         """The fit needs scattered strings, so those close to the one before are left out."""
-        strings, (visible, *above) = evidence.strings, state.layers
-        distances = counting.ones(strings ^ np.roll(strings, 1, axis=0))
+        evidence, (visible, *above) = evidence.as_genotypes(context), state.layers
+        distances = counting.ones(evidence.strings ^ np.roll(evidence.strings, 1, axis=0))
         room = visible.most_rows - visible.sample.size
-        scattered = evidence.take(np.flatnonzero(4 * distances >= setting.n_bits)[: max(0, room)])
+        scattered = evidence.take(np.flatnonzero(4 * distances >= context.n_bits)[: max(0, room)])
         visible = visible._replace(sample=visible.sample.joined(scattered))
         return state._replace(layers=(visible, *above))
 
-    def _model(self, setting: Setting, state: EnergyState) -> object:
+    def _spent(self, context: Context, state: EnergyState) -> float:
+        return state.share.spent
+
+    def _is_conclusive(self, context: Context, state: EnergyState) -> bool:
+        return _is_solved(state) and _with_record(context, state).record >= context.seen.best_score
+
+    def _model(self, context: Context, state: EnergyState) -> object:
         visible = state.layers[0]
-        return visible.fit and EnergyModel(visible, state.hidden, setting.seen.sign)
+        return visible.fit and EnergyModel(visible, state.hidden, context.seen.sign)
 
 
-def is_solved(state: EnergyState) -> bool:
+def _is_solved(state: EnergyState) -> bool:
     """The energy explains every score, and has been annealed as hard as it will be."""
     visible = state.layers[0]
     return visible.is_exact and visible.n_annealings >= _EXACT_ANNEALINGS
 
 
-def propose(setting: Setting, state: EnergyState) -> tuple[EnergyState, Packed | None]:
-    state = state._replace(step=state.step + 1)
-    rng, top = setting.rng(_STREAM, state.step), state.layers[-1]
+def _n_told(context: Context) -> int:
+    """How many neighbours of told points come before the first sample."""
+    return min(context.table.last_outside_row + 1, 2 * context.concurrency) // 2
+
+
+def _with_record(context: Context, state: EnergyState) -> EnergyState:
+    if state.optima is None:
+        return state
+    best = float(np.fmax.reduce(context.seen.scores(state.optima)))
+    if not best > state.record:
+        return state
+    is_progress = best >= context.seen.best_score and context.seen.best_row in context.seen.find(
+        state.optima
+    )
+    share = state.share.after_progress(state.layers[0]) if is_progress else state.share
+    return state._replace(record=best, share=share)
+
+
+def _with_arrivals(context: Context, state: EnergyState) -> EnergyState:
+    if state.awaited is None:
+        return state
+    arrived, awaited = state.awaited.split(context)
+    return state._replace(arrived=state.arrived.joined(arrived), awaited=awaited)
+
+
+def _refitted(context: Context, state: EnergyState) -> EnergyState:
+    if not state.arrived.size:
+        return state._replace(batch_size=0)
+    top, n_rows = state.layers[-1].refitted(state.arrived, context.threads), state.arrived.size
+    has_terms = top.fit is not None and top.fit.features.size > 0
+    state = _with_top(state, top)._replace(
+        arrived=state.arrived.take(slice(0)), batch_size=0, is_annealed=not has_terms
+    )
+    visible = state.layers[0]
+    share = state.share.after_fit(visible).charged(context, n_rows, visible, _is_solved(state))
+    return state._replace(share=share)
+
+
+def _next(
+    context: Context, state: EnergyState, rng: np.random.Generator
+) -> tuple[EnergyState, Packed | None]:
+    top = state.layers[-1]
     if not state.is_annealed or (top.is_exact and top.n_annealings < _annealings(state)):
-        top, optima = _annealed(setting, top, rng)
-        return _with_top(state, top)._replace(is_annealed=True), top.strings(optima)
+        top, optima = _annealed(context, top, rng)
+        return _as_optima(
+            context, _with_top(state, top)._replace(is_annealed=True), top.strings(optima), rng
+        )
     if _may_deepen(top):
         state = _with_top(state, top._replace(deepened_at=top.sample.size))
-        if (deeper := top.deeper(rng, setting.threads)) is not None:
+        if (deeper := top.deeper(rng, context.threads)) is not None:
             state = state._replace(hidden=(*state.layers[1:], deeper))
             if deeper.n_units <= _ENUMERATED_UNITS:
-                return state, deeper.strings(
-                    np.arange(1 << deeper.n_units, dtype=np.uint64)[:, None]
-                )
-            return propose(setting, state._replace(layers=(*state.layers, deeper)))
+                every_state = np.arange(1 << deeper.n_units, dtype=np.uint64)[:, None]
+                return _as_optima(context, state, deeper.strings(every_state), rng)
+            return _next(context, _with_layers(state, (*state.layers, deeper)), rng)
     if len(state.layers) > 1 and (top.is_exact or top.sample.size >= top.most_rows):
-        return propose(setting, state._replace(layers=state.layers[:-1]))
+        return _next(context, _with_layers(state, state.layers[:-1]), rng)
     if top.sample.size >= top.most_rows:
         return state, None
-    n_rows = max(
-        16, _FIRST_ROWS_A_UNIT * top.n_units - top.sample.size, int(_GROWTH * top.sample.size)
-    )
-    n_rows += -n_rows % setting.concurrency
-    fresh = bits.random_strings(n_rows, top.n_units, rng)
-    return state._replace(fresh=fresh), top.strings(fresh)
+    size = top.sample.size
+    n_rows = max(_LEAST_ROWS, _FIRST_ROWS_A_UNIT * top.n_units - size, int(_GROWTH * size))
+    n_rows += 0 if len(context.pending) else -n_rows % context.wanted
+    return _sampled(context, state._replace(batch_size=n_rows), n_rows, rng)
 
 
-def _annealed(setting: Setting, layer: Layer, rng: np.random.Generator) -> tuple[Layer, Packed]:
+def _sampled(
+    context: Context, state: EnergyState, n_rows: int, rng: np.random.Generator
+) -> tuple[EnergyState, Packed]:
+    top = state.layers[-1]
+    units = bits.random_strings(n_rows, top.n_units, rng)
+    points, genotypes = context.decoded(top.strings(units), rng)
+    # Only the visible layer can stand for a string that had to be repaired.
+    batch = Awaited.of(context, points, genotypes if len(state.layers) == 1 else units)
+    return state._replace(awaited=state.awaited.joined(batch) if state.awaited else batch), points
+
+
+def _as_optima(
+    context: Context, state: EnergyState, genotypes: Packed, rng: np.random.Generator
+) -> tuple[EnergyState, Packed]:
+    points, _ = context.decoded(genotypes, rng)
+    return state._replace(optima=points), points
+
+
+def _annealed(context: Context, layer: Layer, rng: np.random.Generator) -> tuple[Layer, Packed]:
     effort = 2 << min(layer.n_split, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
-    n_chains = max(_CHAINS * effort, min(64, setting.concurrency))
-    layer, optima = layer.annealed(n_chains, _SWEEPS * effort, rng, setting.threads)
-    optima = optima[: max(_OPTIMA_TRIED, setting.concurrency)]
-    if setting.cache:
+    n_chains = max(_CHAINS * effort, min(64, context.concurrency))
+    layer, optima = layer.annealed(n_chains, _SWEEPS * effort, rng, context.threads)
+    optima = optima[: max(_OPTIMA_TRIED, context.wanted)]
+    if context.cache:
         return layer, optima
     # Under noise only repeats can show that the favourite is more than lucky.
-    repeats = optima[:1].repeat(2 + layer.sample.size // 100, axis=0)
+    repeats = optima[:1].repeat(2 + layer.sample.size // _ROWS_A_REPEAT, axis=0)
     return layer, np.concatenate([optima, repeats])
 
 
@@ -138,3 +213,8 @@ def _may_deepen(layer: Layer) -> bool:
 
 def _with_top(state: EnergyState, top: Layer) -> EnergyState:
     return state._replace(layers=(*state.layers[:-1], top))
+
+
+def _with_layers(state: EnergyState, layers: tuple[Layer, ...]) -> EnergyState:
+    """Samples of the former top layer that are still pending are of no use to the new one."""
+    return state._replace(layers=layers, arrived=Scored.empty(layers[-1].n_units), awaited=None)

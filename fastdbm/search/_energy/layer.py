@@ -11,7 +11,7 @@ from fastdbm._plain import storable
 from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.search._energy.features import Features
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
-from fastdbm.search._energy.scales import tamed
+from fastdbm.search._energy.scales import clipped
 from fastdbm.search._strategy import Scored
 
 _HOT, _COLD = 1.0, 0.05
@@ -57,7 +57,7 @@ class Layer(NamedTuple):
         sample, old = self.sample.joined(news), self.fit
         unexplained, error = self.unexplained, self.error
         if old is not None:
-            scores = tamed(sample.scores)[self.sample.size :]
+            scores = clipped(sample.scores)[self.sample.size :]
             predicted = old.levels(news.strings, self.n_units)
             unexplained = _mean_square(predicted - old.scale.to_level(scores))
             error = _root_mean_square(old.scale.to_score(predicted) - scores)

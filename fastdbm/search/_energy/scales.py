@@ -7,7 +7,7 @@ import numpy as np
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Ints
 
-_HUGE = 1e300
+_HUGE = 1e150  # beyond it lie failures, infinities, and the scores of trials that miss a limit
 
 
 @storable
@@ -17,22 +17,33 @@ class Scale(NamedTuple):
     levels: Floats  # theirs on this scale, of mean 0 and deviation 1 over the sample
 
     def to_level(self, scores: Floats) -> Floats:
-        return _along(self._bent(self.scores), self.levels, self._bent(scores), self.name != "rank")
+        return _along(
+            self._transformed(self.scores),
+            self.levels,
+            self._transformed(scores),
+            self.name != "rank",
+        )
 
     def to_score(self, levels: Floats) -> Floats:
-        bent = _along(self.levels, self._bent(self.scores), levels, self.name != "rank")
+        transformed = _along(
+            self.levels, self._transformed(self.scores), levels, self.name != "rank"
+        )
         sign = np.sign(self.scores[0])
-        return sign * np.exp(np.minimum(sign * bent, 700)) if self.name == "log" else bent
+        return (
+            sign * np.exp(np.minimum(sign * transformed, 700))
+            if self.name == "log"
+            else transformed
+        )
 
-    def _bent(self, scores: Floats) -> Floats:
+    def _transformed(self, scores: Floats) -> Floats:
         if self.name != "log":
             return scores
         sign = np.sign(self.scores[0])
-        bent: Floats = sign * np.log(np.maximum(sign * scores, 1e-300))
-        return bent
+        transformed: Floats = sign * np.log(np.maximum(sign * scores, 1e-300))
+        return transformed
 
 
-def tamed(scores: Floats) -> Floats:
+def clipped(scores: Floats) -> Floats:
     """Failures and infinities as the worst and the best of the ordinary scores."""
     ordinary = scores[np.abs(scores) < _HUGE]
     return scores.clip(ordinary.min(), ordinary.max()) if len(ordinary) else np.zeros(len(scores))

@@ -1,6 +1,5 @@
-"""One string on its way up the pyramid, as plain arrays that a compiled walk works in."""
+"""The plan that one string follows on its way up the pyramid."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,51 +7,39 @@ import numpy as np
 
 from fastdbm._kernels.cpu import walks
 from fastdbm._plain import storable
-from fastdbm._types import Bytes, Floats, Int32s, Ints, Packed
+from fastdbm._types import Int32s, Packed
+from fastdbm.search._context import Context
 from fastdbm.search._mixing.pyramid import Level
 
 
 @storable
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Lane:
     number: int  # of strings before this one in the lane
-    seeds_used: int
-    level: int  # -1 while it climbs
+    level: int  # −1 while it climbs
     first_score: float  # on reaching the level
-    string: Packed
-    trial: Packed  # one row
-    score: Floats  # one number
-    cursor: Ints
-    order: Int32s  # of the bits
-    marks: Bytes | None = None  # for a climb
-    donors: Level | None = None  # for a mix, with the seed of its choices
-    seed: int = 0
+    seed: int  # of its choices
+    n_words: int
+    moves: Int32s | None = None  # for a climb, in order
+    donors: Level | None = None  # for a mix
 
     @cached_property
     def walk(self) -> walks.Walk:
-        shared = self.string, self.trial[0], self.score, self.cursor, self.order
         if self.donors is not None:
-            return walks.Mix(*shared, self.donors.spans, self.donors.members, self.seed)
-        assert self.marks is not None
-        return walks.Climb(*shared, self.marks)
+            return walks.Mix(self.donors.order, self.donors.spans, self.donors.members, self.seed)
+        assert self.moves is not None
+        return walks.Climb(self.moves, self.n_words, self.seed, False)
 
 
-def climbing(
-    start: Packed, n_bits: int, number: int, seeds_used: int, rng: np.random.Generator
-) -> Lane:
-    order, marks = rng.permutation(n_bits).astype(np.int32), np.zeros(n_bits, np.uint8)
-    return Lane(number, seeds_used, -1, -math.inf, *_arrays(start, -math.inf), order, marks)
+def n_moves(context: Context) -> int:
+    return context.n_bits if context.domain.is_plain else context.domain.moves.size
 
 
-def mixing(lane: Lane, donors: Level, seed: int) -> Lane:
-    """The lane's string at the next level."""
-    score, level = float(lane.score[0]), lane.level + 1
-    arrays = _arrays(lane.string, score)
-    return Lane(
-        lane.number, lane.seeds_used, level, score, *arrays, donors.order, None, donors, seed
-    )
-
-
-def _arrays(string: Packed, score: float) -> tuple[Packed, Packed, Floats, Ints]:
-    cursor = np.zeros(walks.CURSOR_LENGTH, np.int64)
-    return string.copy(), string[None].copy(), np.array([score]), cursor
+def edited(context: Context, given: bytes, move: int, seed: int) -> Packed:
+    """A valid point of a typed space: the given string after a move, or with −1 as it is."""
+    domain, rng = context.domain, np.random.default_rng(seed)
+    point = domain.coding.points(np.frombuffer(given, np.uint64)[None])
+    if move >= 0:
+        point = domain.moves.applied(point, np.array([move]), rng)
+    string: Packed = domain.coding.strings(domain.repaired(point, rng, context.seen.strings))[0]
+    return string

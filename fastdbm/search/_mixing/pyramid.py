@@ -1,7 +1,5 @@
-"""Levels of ever better strings, each with a tree of the bits that vary together in it."""
+"""Levels of ever better strings, each with a tree of the variables that vary together in it."""
 
-import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +9,10 @@ from fastdbm._kernels import bits, counting
 from fastdbm._kernels.cpu.walks import tree_spans
 from fastdbm._plain import storable
 from fastdbm._types import Int32s, Packed
+from fastdbm.space._domain import Domain
 
-_RELINK_GROWTH = 1.05  # a tree serves until its level has grown by this factor
+# A tree serves until its level has grown by this factor. So few new members hardly change it.
+_RELINK_GROWTH = 1.05
 _MOST_LINKED_BITS = 2048  # a tree costs the square of this; longer strings get a tree a stretch
 
 
@@ -24,37 +24,45 @@ class Level(NamedTuple):
     spans: Int32s = np.empty((0, 2), np.int32)  # of that order: the groups, the smallest first
 
 
-@storable
-@dataclass(eq=False)
-class Pyramid:
-    n_bits: int
-    levels: list[Level]
-    record: float = -math.inf
-    record_at: int = 0  # how many strings had been seen when the best member joined
+Pyramid = tuple[Level, ...]
 
-    @property
-    def size(self) -> int:
-        return len(self.levels[0].members) if self.levels else 0
 
-    def add(self, level: int, string: Packed, score: float, n_seen: int) -> None:
-        """Does nothing if the string is a member of any level."""
-        if score > self.record:
-            self.record_at, self.record = n_seen, score
-        for members, *_ in self.levels:
-            if (members[members[:, 0] == string[0]] == string).all(axis=1).any():
-                return
-        if level >= len(self.levels):
-            self.levels.append(Level(string[None].copy()))
-        else:
-            members = np.concatenate([self.levels[level].members, string[None]])
-            self.levels[level] = self.levels[level]._replace(members=members)
+def with_member(pyramid: Pyramid, level: int, string: Packed) -> Pyramid:
+    """The same pyramid if the string is a member of any level."""
+    for members, *_ in pyramid:
+        if (members[members[:, 0] == string[0]] == string).all(axis=1).any():
+            return pyramid
+    if level >= len(pyramid):
+        return (*pyramid, Level(string[None]))
+    members = np.concatenate([pyramid[level].members, string[None]])
+    return (*pyramid[:level], pyramid[level]._replace(members=members), *pyramid[level + 1 :])
 
-    def linked_level(self, number: int, rng: np.random.Generator) -> Level:
-        """The level, with groups that are up to date."""
-        members, n_linked, *_ = self.levels[number]
-        if len(members) >= _RELINK_GROWTH * n_linked:
-            self.levels[number] = Level(members, len(members), *_groups(members, self.n_bits, rng))
-        return self.levels[number]
+
+def relinked(pyramid: Pyramid, level: int, domain: Domain, rng: np.random.Generator) -> Pyramid:
+    """With that level's groups up to date."""
+    members, n_linked, *_ = pyramid[level]
+    if len(members) < _RELINK_GROWTH * n_linked:
+        return pyramid
+    if domain.is_plain:
+        groups = _groups(members, domain.n_bits, rng)
+    else:
+        groups = _groups_of_variables(members, domain, rng)
+    return (*pyramid[:level], Level(members, len(members), *groups), *pyramid[level + 1 :])
+
+
+def _groups_of_variables(
+    members: Packed, domain: Domain, rng: np.random.Generator
+) -> tuple[Int32s, Int32s]:
+    """Groups that take a variable's bits together. One yes or no a variable shows the linkage."""
+    layout, points = domain.layout, np.nan_to_num(domain.coding.points(members), nan=-np.inf)
+    middles = np.sort(points, axis=0)[(len(points) - 1) // 2]
+    sides = np.where(layout.is_ordered, points > middles, points == middles)
+    columns, spans = _groups(bits.pack(sides), layout.n_columns, rng)
+    owners = domain.coding.owners()
+    (used,) = (owners >= 0).nonzero()
+    places = columns.argsort()[owners[used]]
+    starts = np.append(0, np.bincount(places, minlength=layout.n_columns).cumsum())
+    return used[places.argsort(kind="stable")].astype(np.int32), starts[spans].astype(np.int32)
 
 
 def _groups(members: Packed, n_bits: int, rng: np.random.Generator) -> tuple[Int32s, Int32s]:

@@ -1,0 +1,59 @@
+"""What a strategy may know of a run."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels.cpu.archive import Archive
+from fastdbm._types import Packed
+from fastdbm.space._domain import Domain
+from fastdbm.trials._ledger import without
+from fastdbm.trials._table import Table
+
+
+class Context(NamedTuple):
+    """For reading only. Points are strings of the domain, and higher scores are better."""
+
+    domain: Domain
+    table: Table
+    seen: Archive  # the table's points and scores
+    pending: Packed  # points that are being evaluated; none between two synchronous batches
+    wanted: int  # how many more points could be evaluated now
+    seed: int
+    population_size: int | None
+    planned_evaluations: int | None  # the budget that the run's first call stated
+    has_stop_rule: bool  # if not, the strategy has to judge when more search is useless
+    cache: bool  # if not, the objective may be noisy, and a repeat is evaluated again
+    threads: int | None
+    device: str
+
+    @property
+    def n_bits(self) -> int:
+        """Of a genotype, the part of a string on which a model of bits works."""
+        return self.domain.coding.n_genotype_bits
+
+    @property
+    def concurrency(self) -> int:
+        return self.wanted + len(self.pending)
+
+    @property
+    def nothing(self) -> Packed:
+        return self.pending[:0]
+
+    def rng(self, *step: int) -> np.random.Generator:
+        """A step's own generator, so that no generator's state needs to be kept."""
+        return np.random.default_rng([self.seed, *step])
+
+    def draws(self, n: int, rng: np.random.Generator) -> Packed:
+        return self.domain.draws(n, rng, self.seen.strings)
+
+    def neighbours(self, points: Packed, rng: np.random.Generator) -> Packed:
+        return self.domain.neighbours(points, rng, self.seen.strings)
+
+    def decoded(self, genotypes: Packed, rng: np.random.Generator) -> tuple[Packed, Packed]:
+        """A valid point for each genotype; and the genotypes, with any repair written back."""
+        return self.domain.decoded(genotypes, rng, self.seen.strings)
+
+    def untried(self, points: Packed) -> Packed:
+        """The distinct ones that are not pending, nor in the cache."""
+        return without(self.seen.unseen(points) if self.cache else points, self.pending)

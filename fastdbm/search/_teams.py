@@ -1,0 +1,28 @@
+"""The rows on which the compiled walks work: a cursor, a string, its trial, and a climb's marks."""
+
+import numpy as np
+
+from fastdbm._kernels.cpu.walks import CURSOR_WORDS
+from fastdbm._types import Floats, Ints, Packed
+from fastdbm.search._strategy import Scored
+
+
+def team_of(members: Scored, n_marks: int = 0, first_places: Ints | int = 0) -> Packed:
+    """Rows for strings at the start of a walk."""
+    n_words = members.strings.shape[1]
+    team = np.zeros((members.size, CURSOR_WORDS + 2 * n_words + -(-n_marks // 8)), np.uint64)
+    scores_of(team)[:], team[:, 1] = members.scores, first_places
+    team[:, CURSOR_WORDS : CURSOR_WORDS + n_words] = members.strings
+    return team
+
+
+def members_of(team: Packed, n_words: int) -> Scored:
+    return Scored(team[:, CURSOR_WORDS : CURSOR_WORDS + n_words].copy(), scores_of(team).copy())
+
+
+def scores_of(team: Packed) -> Floats:
+    return team.view(np.float64)[:, 0]
+
+
+def trials_of(team: Packed, n_words: int) -> Packed:
+    return team[:, CURSOR_WORDS + n_words : CURSOR_WORDS + 2 * n_words].copy()

@@ -1,0 +1,1 @@
+"""What has been tried: the table, the trials still pending, and how trials rank."""

@@ -1,0 +1,174 @@
+"""The trials that have been proposed and are not in the table yet. Ids count up from 0."""
+
+import enum
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels import bits
+from fastdbm._types import Packed
+from fastdbm.trials._outcomes import Outcome, Outcomes
+
+
+class State(enum.IntEnum):
+    """Of an unfinished trial, as a checkpoint stores it."""
+
+    WAITING = 0
+    HANDED_OUT = 1
+    SUGGESTED = 2
+
+
+class Work(NamedTuple):
+    """Some trials to evaluate."""
+
+    ids: Sequence[int]
+    strings: Packed
+
+    def part(self, start: int, stop: int) -> "Work":
+        return Work(self.ids[start:stop], self.strings[start:stop])
+
+
+class Pending:
+    """A trial waits, is out, or has lapsed: it was out, and whoever had it may never answer.
+
+    A finished trial is held until those before it have finished too, if the order is kept.
+    Trials that are evaluated straight from the queue, in order, get no Python object of their own.
+    """
+
+    def __init__(self, n_bits: int, next_id: int = 0) -> None:
+        self._queue = self._nothing = bits.zeros(0, n_bits)  # the latest trials, all waiting
+        self.next_id = next_id
+        self._open: OrderedDict[int, bytes] = OrderedDict()  # all the earlier ones
+        self._ids_of: defaultdict[bytes, list[int]] = defaultdict(list)  # unless they are held
+        self._waiting: OrderedDict[int, None] = OrderedDict()
+        self._lapsed: OrderedDict[int, None] = OrderedDict()
+        self.out: set[int] = set()
+        self.suggested: set[int] = set()  # these are still someone's job after a reopening
+        self.held: dict[int, Outcome] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._open and not len(self._queue)
+
+    @property
+    def n_waiting(self) -> int:
+        return len(self._waiting) + len(self._queue)
+
+    @property
+    def n_lapsed(self) -> int:
+        return len(self._lapsed)
+
+    def add(self, strings: Packed) -> None:
+        queue = np.concatenate([self._queue, strings]) if len(self._queue) else strings
+        self._queue, self.next_id = queue, self.next_id + len(strings)
+
+    def restore(self, work: Work, states: Sequence[int]) -> None:
+        """Enter the trials of a checkpoint, under their old ids. Any that was out has lapsed."""
+        for trial, string, state in zip(work.ids, work.strings, states, strict=True):
+            self._enter(trial, string.tobytes())
+            (self._waiting if state == State.WAITING else self._lapsed)[trial] = None
+            if state == State.SUGGESTED:
+                self.suggested.add(trial)
+
+    def upcoming(self, most: int, with_lapsed: bool = True) -> Work:
+        """The trials that are next to be handed out."""
+        if not self._waiting and not (with_lapsed and self._lapsed):
+            first, strings = self.next_id - len(self._queue), self._queue[:most]
+            return Work(range(first, first + len(strings)), strings)
+        ids = list(islice(self._lapsed, most if with_lapsed else 0))
+        self._list_queue(most - len(ids) - len(self._waiting))
+        return self.work([*ids, *islice(self._waiting, most - len(ids))])
+
+    def hand_out(self, ids: Sequence[int], is_suggestion: bool = False) -> None:
+        self._list_up_to(ids)
+        for trial in ids:
+            self._waiting.pop(trial, None)
+            self._lapsed.pop(trial, None)
+        self.out.update(ids)
+        self.suggested.update(ids if is_suggestion else ())
+
+    def let_lapse(self, ids: Sequence[int]) -> None:
+        self.out.difference_update(ids)
+        self._lapsed.update(dict.fromkeys(ids))
+
+    def is_next_in_order(self, ids: Sequence[int]) -> bool:
+        """Whether these are the head of the queue, with no trial before them."""
+        return (
+            not self._open and type(ids) is range and ids.start == self.next_id - len(self._queue)
+        )
+
+    def drop_head(self, n: int) -> None:
+        self._queue = self._queue[n:] if n < len(self._queue) else self._nothing
+
+    def hold(self, ids: Sequence[int], outcomes: Outcomes) -> None:
+        self.hand_out(ids)
+        self.held.update(zip(ids, outcomes.each(), strict=True))
+        self.out.difference_update(ids)
+        self.suggested.difference_update(ids)
+        for trial in ids:
+            (twins := self._ids_of[self._open[trial]]).remove(trial)
+            if not twins:
+                del self._ids_of[self._open[trial]]
+
+    def releasable(self, keeps_order: bool) -> list[int]:
+        """The held trials that may enter the table."""
+        if not keeps_order:
+            return list(self.held)
+        ids = []
+        for trial in self._open:
+            if trial not in self.held:
+                break
+            ids.append(trial)
+        return ids
+
+    def release(self, ids: Iterable[int]) -> None:
+        for trial in ids:
+            del self._open[trial], self.held[trial]
+
+    def find(self, strings: Packed) -> list[int]:
+        """For each string a different unfinished trial of it, or −1."""
+        self._list_queue(len(self._queue))
+        taken: defaultdict[bytes, int] = defaultdict(int)
+        found = []
+        for key in map(np.ndarray.tobytes, strings):
+            twins = self._ids_of.get(key, ())
+            found.append(twins[taken[key]] if taken[key] < len(twins) else -1)
+            taken[key] += 1
+        return found
+
+    def awaits(self, trial: int, string: Packed) -> bool:
+        self._list_queue(len(self._queue))
+        return trial in self._ids_of.get(string.tobytes(), ())
+
+    def unfinished(self) -> Work:
+        listed = self.work([trial for trial in self._open if trial not in self.held])
+        queued = range(self.next_id - len(self._queue), self.next_id)
+        return Work([*listed.ids, *queued], np.concatenate([listed.strings, self._queue]))
+
+    def state_of(self, trial: int) -> State:
+        if trial in self._waiting or trial not in self._open:
+            return State.WAITING
+        return State.SUGGESTED if trial in self.suggested else State.HANDED_OUT
+
+    def work(self, ids: Sequence[int]) -> Work:
+        """Those trials, none of which may still be in the queue."""
+        words = np.frombuffer(bytearray().join(map(self._open.__getitem__, ids)), np.uint64)
+        return Work(ids, words.reshape(-1, self._nothing.shape[1]))
+
+    def _list_up_to(self, ids: Sequence[int]) -> None:
+        self._list_queue(max(ids, default=-1) + 1 - (self.next_id - len(self._queue)))
+
+    def _list_queue(self, n: int) -> None:
+        """Give the first n of the queue an entry each."""
+        if n > 0:
+            for trial, string in enumerate(self._queue[:n], self.next_id - len(self._queue)):
+                self._enter(trial, string.tobytes())
+                self._waiting[trial] = None
+            self.drop_head(n)
+
+    def _enter(self, trial: int, key: bytes) -> None:
+        self._open[trial] = key
+        self._ids_of[key].append(trial)

@@ -1,0 +1,149 @@
+"""How trials rank: failures last, then those beyond a limit, then the rest by their goals."""
+
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastdbm._checks import one_of, real_number
+from fastdbm._types import Bools, Floats, Ints
+from fastdbm.trials._outcomes import Outcomes
+from fastdbm.trials._rows import Rows
+
+LEAST_FEASIBLE_SCORE = -1e150
+"""Under limits a score is at least this, or else −10²⁰⁰ times the trial's violation. A float keeps
+the digits of both, so one number ranks them exactly, and never has to be revised."""
+_VIOLATION_SCALE = 1e200
+_LEAST_VIOLATION, _MOST_VIOLATION = 1e-40, 1e100  # so that a score stays in its own range
+
+
+class Goal(NamedTuple):
+    measure: str | None  # None if the objective returns a plain number
+    sign: float  # +1 to maximise, −1 to minimise
+
+
+class Limit(NamedTuple):
+    measure: str
+    least: float
+    most: float
+
+    def excess(self, values: Floats) -> Floats:
+        """How far each value lies beyond the limit; 0 within it."""
+        nearest = values.clip(self.least, self.most)
+        excess = np.zeros(len(values))
+        np.subtract(values, nearest, out=excess, where=values != nearest)  # ∞ − ∞ is no excess
+        return np.abs(excess)
+
+    @property
+    def unit(self) -> float:
+        """What an excess is divided by, so that limits in different units can be summed."""
+        return max((abs(b) for b in (self.least, self.most) if math.isfinite(b)), default=0) or 1.0
+
+
+class Ranking(NamedTuple):
+    """A trial's value is that of the first goal, and so is its score, where higher is better."""
+
+    goals: tuple[Goal, ...]
+    limits: tuple[Limit, ...] = ()
+
+    @classmethod
+    def of(cls, sense: Any, measure: Any = None, limits: Any = None) -> "Ranking":
+        """From the user's keywords, which it checks."""
+        if isinstance(sense, Mapping) and (measure is not None or not sense):
+            raise ValueError("give one or more goals in a dict, or one measure=, but not both")
+        senses = sense if isinstance(sense, Mapping) else {measure: sense}
+        for name, each in senses.items():
+            if not isinstance(name, str) and (name is not None or senses is sense):
+                raise TypeError(f"a measure's name must be text, not {name!r}")
+            one_of("sense" if name is None else f"the sense of {name!r}", each, ("max", "min"))
+        if not isinstance(limits, Mapping | None):
+            raise TypeError(f"limits must be a dict such as {{'cost': (None, 20)}}, not {limits!r}")
+        if limits and None in senses:
+            raise ValueError(f"limits on {list(limits)} need measure= to say what to optimise")
+        goals = tuple(Goal(name, 1.0 if each == "max" else -1.0) for name, each in senses.items())
+        return cls(goals, tuple(_limit(*item) for item in (limits or {}).items()))
+
+    @property
+    def sign(self) -> float:
+        return self.goals[0].sign
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The names that an objective has to return, the value's first."""
+        names = [name for name, *_ in self.goals] + [name for name, *_ in self.limits]
+        return tuple(dict.fromkeys(name for name in names if name is not None))
+
+    @property
+    def least_feasible_score(self) -> float:
+        return LEAST_FEASIBLE_SCORE if self.limits else -sys.float_info.max
+
+    def scores(self, rows: Rows) -> Floats:
+        return self.scores_for(self.sign * rows.values, self.violations(rows.measures, rows.size))
+
+    def scores_for(self, gains: Floats, violations: Floats) -> Floats:
+        """Where `gains` is to be maximised. A failure (NaN) ranks below even the worst infinity."""
+        scores = np.maximum(gains, self.least_feasible_score)
+        if self.limits:
+            penalties = _VIOLATION_SCALE * violations.clip(_LEAST_VIOLATION, _MOST_VIOLATION)
+            scores = np.where(violations > 0, -penalties, scores)
+        return np.where(np.isnan(gains), -np.inf, scores)
+
+    def keys(self, outcomes: Outcomes) -> list[float]:
+        """What an `Archive` of this `sign` has to hold for its scores to be the trials'."""
+        if not self.limits:
+            return outcomes.values
+        values = np.array(outcomes.values)
+        details = [d if isinstance(d, dict) else {} for _, _, d in outcomes.each()]
+        names = [limit.measure for limit in self.limits]
+        measures = {name: np.array([d.get(name, np.nan) for d in details]) for name in names}
+        scores = self.scores_for(self.sign * values, self.violations(measures, len(values)))
+        keys: list[float] = np.where(np.isnan(values), np.nan, self.sign * scores).tolist()
+        return keys
+
+    def violations(self, measures: Mapping[str, Floats], n: int) -> Floats:
+        """The summed relative excess over the limits; 0 within them, and NaN without measures."""
+        total = np.zeros(n)
+        for limit in self.limits:
+            total += limit.excess(measures.get(limit.measure, np.full(n, np.nan))) / limit.unit
+        return total
+
+    def gains(self, rows: Rows) -> Floats:
+        """A column for each goal, to be maximised; NaN for a failure."""
+        others = [
+            sign * rows.measures.get(name or "", rows.values) for name, sign in self.goals[1:]
+        ]
+        gains = np.column_stack([self.sign * rows.values, *others])
+        gains[np.isnan(rows.values)] = np.nan
+        return gains
+
+    def front(self, rows: Rows) -> Ints:
+        """The rows within the limits that no other beats on every goal, by their first goal."""
+        scores = self.scores(rows)
+        (valid,) = (scores >= self.least_feasible_score).nonzero()
+        valid = valid[non_dominated(self.gains(rows)[valid])]
+        return valid[(-scores[valid]).argsort(kind="stable")]
+
+
+def non_dominated(gains: Floats, keeps_ties: bool = True) -> Bools:
+    """Whether no other row is as high in every column and higher in one."""
+    if gains.shape[1] == 1 or not len(gains):
+        is_best: Bools = gains[:, 0] == gains.max(initial=-np.inf)
+        return is_best if keeps_ties else is_best & (is_best.cumsum() == 1)
+    import moocore
+
+    finite = gains.clip(-sys.float_info.max / 2, sys.float_info.max / 2)
+    return np.asarray(moocore.is_nondominated(finite, maximise=True, keep_weakly=keeps_ties), bool)
+
+
+def _limit(name: Any, bounds: Any) -> Limit:
+    if not isinstance(name, str):
+        raise TypeError(f"a measure's name in limits must be text, not {name!r}")
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise ValueError(f"the limit on {name!r} must be a pair (least, most), not {bounds!r}")
+    least = -math.inf if bounds[0] is None else real_number(f"the least {name!r}", bounds[0])
+    most = math.inf if bounds[1] is None else real_number(f"the most {name!r}", bounds[1])
+    if least > most:
+        raise ValueError(f"the limit on {name!r} has a least, {least:g}, above its most, {most:g}")
+    return Limit(name, least, most)

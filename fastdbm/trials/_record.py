@@ -1,0 +1,45 @@
+"""The best trial so far, and the improvements that led to it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm.trials._ranking import Ranking
+from fastdbm.trials._rows import Origin, Rows
+
+
+class Record(NamedTuple):
+    n_rows: int = 0
+    nfev: int = 0  # this and the next leave out carried trials
+    n_failed: int = 0
+    best: Rows | None = None  # one row
+    best_score: float = -math.inf
+    improvements: tuple[tuple[int, float], ...] = ()  # nfev and value; within the limits only
+
+    @property
+    def best_value(self) -> float:
+        return math.nan if self.best is None else float(self.best.values[0])
+
+    def extended(self, rows: Rows, ranking: Ranking, target_score: float) -> "Record":
+        """Every row is counted, but none after the first to meet the target can be the best."""
+        if rows.size == 0:
+            return self
+        is_own = rows.origins != Origin.CARRIED
+        counts = self.nfev + is_own.cumsum()
+        n_failed = self.n_failed + int((np.isnan(rows.values) & is_own).sum())
+        counted = self._replace(
+            n_rows=self.n_rows + rows.size, nfev=int(counts[-1]), n_failed=n_failed
+        )
+        scores = ranking.scores(rows)
+        best_before = np.maximum.accumulate(np.append(self.best_score, scores))[:-1]
+        (better,) = ((scores > best_before) & ~(best_before >= target_score)).nonzero()
+        if not len(better):
+            return counted
+        shown = better[scores[better] >= ranking.least_feasible_score]
+        improvements = zip(counts[shown].tolist(), rows.values[shown].tolist(), strict=True)
+        return counted._replace(
+            best=rows.take(better[-1:]),
+            best_score=float(scores[better[-1]]),
+            improvements=(*self.improvements, *improvements),
+        )
