@@ -11,7 +11,7 @@ _NEIGHBOURS_A_LEADER = 4  # fewer would spend much of a batch around middling po
 # Draws grow sixteenfold until one is new. The last round finds the one point left of 10⁵ or so.
 _DRAWS_A_ROUND = (1, 16, 256, 4096, 65_536, 2**20)
 _MOST_DRAWN_BITS = 2**25
-_MOST_TYPED_DRAWS = 4096  # they cost more, and a typed space that is nearly used up can be listed
+_MOST_TYPED_DRAWS = 4096  # they cost more, and a space that is nearly used up can be listed
 
 
 def near_the_best(context: Context, n: int, rng: np.random.Generator) -> Packed:
@@ -34,7 +34,7 @@ def untried_draws(context: Context, n: int, rng: np.random.Generator) -> Packed:
         drawn = context.draws(max(n, min(n * n_drawn, most)), rng)
         if len(found := context.untried(np.concatenate([found, drawn]))) >= n:
             return found[:n]
-        if not domain.is_plain and n_drawn > 1 and domain.listed is not None:
+        if n_drawn > 1 and domain.listed is not None:
             return rng.permutation(context.untried(domain.listed))[:n]
         if n * n_drawn >= most:
             break

@@ -137,7 +137,9 @@ def _key(option: Any, description: Any = None) -> Any:
     plain = option.item() if isinstance(option, np.generic) else option
     if type(plain) in _SCALARS and plain == plain:
         return type(plain), plain
-    return type(plain).__name__ + content_key(description or described(plain))
+    description = description or described(plain)
+    names_its_type = isinstance(description, dict) and "object" in description
+    return content_key(description) + ("" if names_its_type else type(plain).__name__)
 
 
 def _is_real(option: Any) -> bool:

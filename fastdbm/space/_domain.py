@@ -51,7 +51,8 @@ class Domain:
     @cached_property
     def listed(self) -> Packed | None:
         """The string of every valid point; None if there are too many to list."""
-        points = every_point(self.layout, min(_MOST_LISTED, 8 * _SEARCH_CELLS // self.n_bits))
+        most = min(_MOST_LISTED, 8 * _SEARCH_CELLS // self.n_bits)
+        points = every_point(self.layout, most) if self.is_restricted or self.most_points <= most else None
         return None if points is None else self.coding.strings(points[self.is_allowed(points)])
 
     def is_allowed(self, points: Floats) -> Bools:

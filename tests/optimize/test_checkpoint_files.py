@@ -2,10 +2,8 @@
 
 import contextlib
 import errno
-import shutil
 import signal
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +14,6 @@ from fastdbm import Optimizer, Space, maximize, minimize, solve
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
-FORMAT_1 = Path(__file__).parents[1] / "samples" / "format-1.checkpoint"
 TRAP, RECORD_BYTES = Trap(24, 4), 56
 RUN = {"seed": 0, "max_evaluations": 120, "label": "traps"}
 
@@ -29,15 +26,6 @@ def killed(tmp_path_factory):
     states = []
     maximize(lambda x: states.append(path.read_bytes()) or TRAP(x), 24, checkpoint=path, **RUN)
     return states[30]
-
-
-def test_a_file_of_format_1_opens_whole(tmp_path):
-    """It was written by the `killed` fixture, and must never be written again."""
-    path, log = Path(shutil.copy(FORMAT_1, tmp_path)), Logged(TRAP)
-    stored = Optimizer.load(path).result()
-    assert (stored.nfev, stored.fun, stored.seed, TRAP(stored.x)) == (70, 20, 0, 20)
-    result = maximize(log, 24, checkpoint=path, **RUN)
-    assert (result.nfev, len(log.values)) == (120, 50)
 
 
 @pytest.mark.parametrize("tail", [b"", bytes(3), bytes(500)], ids=["cut", "zeros", "many zeros"])

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import fastdbm
 from fastdbm import Space, maximize
 from fastdbm.cli import app
+from fastdbm.optimize._evaluation import resident
 from fastdbm.problems import Trap
 from tests.optimize.helpers import (
     Logged,
@@ -26,25 +27,6 @@ from tests.optimize.helpers import (
 
 TRAP = Trap(20, 4)
 RUN = {"seed": 0, "max_evaluations": 150, "concurrency": 3}
-
-
-@pytest.fixture(scope="module")
-def client():
-    from distributed import Client, LocalCluster
-
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **addresses) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
-@pytest.fixture(params=["workers", "dask"])
-def remotely(request):
-    if request.param == "workers":
-        return {"workers": 2}
-    return {"executor": request.getfixturevalue("client")}
 
 
 def jittery(x):
@@ -104,8 +86,7 @@ def test_an_objectives_data_travels_once_a_worker(remotely, tmp_path):
     assert maximize(objective, 20, **remotely, **RUN | {"max_evaluations": 60}).nfev == 60
     assert 1 <= len(lines_of(tmp_path / "arrivals")) <= 2
     if client := remotely.get("executor"):
-        left = client.run(lambda dask_worker: " ".join(dask_worker.plugins))
-        assert "fastdbm" not in "".join(left.values())
+        assert not any(client.run(lambda: len(resident._entries)).values())
 
 
 def test_an_objective_that_cannot_be_pickled_says_what_to_do(remotely):

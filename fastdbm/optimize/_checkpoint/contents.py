@@ -43,6 +43,7 @@ def snapshot_of(parts: Parts) -> Snapshot:
         "stop_reason": rules.reason,
         "texts": rows.texts,
         "measures": list(rows.measures),
+        "keeps_order": ledger.keeps_order,
         "next_id": pending.next_id,
         "written_by": written_by(task),
         "resume": encoder.encode(stepper.progress),

@@ -22,6 +22,7 @@ def migrated(snapshot: Snapshot, records: list[Record]) -> tuple[Snapshot, list[
         "has_allowed": False,
         "texts": [""],
         "measures": [],
+        "keeps_order": True,
         "next_id": len(unfinished),
         "stop_reason": None,
         "written_by": None,

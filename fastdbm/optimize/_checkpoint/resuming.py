@@ -125,7 +125,7 @@ def _ledger(stored: Stored, task: Task, is_whole: bool) -> Ledger:
     pending.hold(held_ids.tolist(), held.outcomes())
     table = Table.of(domain.n_bits, ranking, rows.take(slice(n_in_table)))
     ledger = Ledger(table, task.settings.cache, pending)
-    ledger.keep_order(is_whole)
+    ledger.keep_order(stored.facts["keeps_order"])
     return ledger
 
 

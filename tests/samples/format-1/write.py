@@ -47,7 +47,9 @@ note("pending", zip(X[::2], TRAP(X[::2]), strict=True))
 told["still pending"] = ["".join(map(str, x)) for x in X[1::2]]
 
 log = []
-space = fastdbm.Space({"on": bool, "width": [128, 16, 32], 7: range(1, 14, 3), "f": (0.5, None, "x")})
+space = fastdbm.Space(
+    {"on": bool, "width": [128, 16, 32], 7: range(1, 14, 3), "f": (0.5, None, "x")}
+)
 cost = logged(log, lambda p: p["width"] + p[7] - p["on"] if p["f"] else np.nan, space.encode)
 fastdbm.minimize(cost, space, seed=0, max_evaluations=30, checkpoint="space")
 note("space", log)
