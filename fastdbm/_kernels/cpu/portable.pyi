@@ -95,3 +95,25 @@ class Pairs(Fitness):
 
 class Clauses(Fitness):
     def __init__(self, literals: Int32s, bounds: Ints, weights: Floats) -> None: ...
+
+def weighted_distances(
+    points: Floats,
+    data: Floats,
+    weights: Floats,
+    n_nominal: int,
+    is_lower_triangle: bool,
+    out: Floats,
+) -> None: ...
+def moved_distances(
+    points: Floats,
+    origin: Floats,
+    distances: Floats,
+    data: Floats,
+    weights: Floats,
+    n_nominal: int,
+    out: Floats,
+) -> None: ...
+def distance_sums(factors: Floats, data: Floats, n_nominal: int, out: Floats) -> None: ...
+def matern(distances: Floats, slopes: Floats) -> None: ...
+def extend_inverse_factor(inverse: Floats, covariances: Floats, variance: float) -> float: ...
+def log_expected_excess(z: Floats, out: Floats) -> None: ...

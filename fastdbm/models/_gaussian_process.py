@@ -1,0 +1,140 @@
+"""A Gaussian process on features, in the notation of Rasmussen and Williams (2006).
+
+Several outputs share one covariance, so that each further one costs two products.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._deadline import check_deadline
+from fastdbm._kernels.covariance import Metric, extended_inverse_factor, matern
+from fastdbm._types import Floats
+
+_CONSTANT = 1.0  # the prior variance of the mean, as that of the standardised outputs
+# Of the logarithms. The least noise over the most signal keeps twins from breaking the factor.
+_SIGNAL_BOUNDS, _NOISE_BOUNDS = (-4, 6), (-14, 1)
+
+
+class Prior(NamedTuple):
+    """Independent normal laws on the parameters θ.
+
+    θ holds logarithms: of each feature's relevance, of a factor on all of them, of the signal's
+    variance, and of the noise's.
+    """
+
+    means: Floats
+    deviations: Floats
+    n_nominal: int
+
+    def metric(self, theta: Floats) -> Metric:
+        return Metric(np.exp(theta[:-3] + theta[-3]), self.n_nominal)
+
+
+class Posterior(NamedTuple):
+    metric: Metric
+    signal: float
+    noise: float
+    data: Floats  # a row a feature
+    inverse: Floats  # L⁻¹, where L Lᵀ = K
+    whitened: Floats  # L⁻¹ y, a column an output
+
+    @classmethod
+    def of(cls, prior: Prior, theta: Floats, features: Floats, outputs: Floats) -> "Posterior":
+        from scipy.linalg.lapack import dtrtri
+
+        metric, data = prior.metric(theta), np.ascontiguousarray(features.T)
+        signal, noise = math.exp(theta[-2]), math.exp(theta[-1])
+        factor = _factor(signal * matern(metric.distances(features, data, True)), noise)
+        inverse = dtrtri(factor.T, lower=False, overwrite_c=True)[0].T
+        return cls(metric, signal, noise, data, inverse, inverse @ outputs)
+
+    def predict(self, points: Floats, origin: Floats | None = None) -> tuple[Floats, Floats]:
+        """Each point's means, and their one deviation (equations 2.25 and 2.26).
+
+        It is faster given an `origin` from which the points differ in few features.
+        """
+        from scipy.linalg.blas import dtrmm
+
+        covariances = self._covariances(points, origin)
+        v = dtrmm(1.0, self.inverse.T, covariances.T, lower=False, trans_a=True, overwrite_b=True).T
+        variances = self.signal + _CONSTANT - np.einsum("ij,ij->i", v, v)
+        return v @ self.whitened, np.sqrt(np.maximum(variances, 1e-12))
+
+    def fitted_means(self, outputs: Floats) -> Floats:
+        """The means at the trials, which differ from the outputs by the noise."""
+        means: Floats = outputs - self.noise * (self.inverse.T @ self.whitened)
+        return means
+
+    def believing(self, point: Floats, most: float = math.inf) -> "Posterior":
+        """As if the point had given its means, the first cut at `most` (Ginsbourger et al.)."""
+        covariances = self._covariances(point[None], None)[0]
+        variance = self.signal + _CONSTANT + self.noise
+        inverse = extended_inverse_factor(self.inverse, covariances, variance)
+        surprises = np.zeros((1, self.whitened.shape[1]))
+        mean = float(self.inverse @ covariances @ self.whitened[:, 0])
+        surprises[0, 0] = min(0.0, most - mean) * inverse[-1, -1]
+        data, whitened = np.column_stack([self.data, point]), np.vstack([self.whitened, surprises])
+        return self._replace(data=np.ascontiguousarray(data), inverse=inverse, whitened=whitened)
+
+    def _covariances(self, points: Floats, origin: Floats | None) -> Floats:
+        if origin is None:
+            covariances = matern(self.metric.distances(points, self.data))
+        else:
+            covariances = matern(self.metric.moved(points, origin, self.data))
+        covariances *= self.signal
+        covariances += _CONSTANT
+        return covariances
+
+
+def fitted(prior: Prior, start: Floats, features: Floats, outputs: Floats, steps: int) -> Floats:
+    """The θ of a higher posterior density than `start`, after about so many steps of L-BFGS."""
+    from scipy.optimize import minimize
+
+    reach = 5 * prior.deviations  # only to keep a line search from overflowing
+    bounds = np.column_stack([prior.means - reach, prior.means + reach])
+    bounds[-2:] = _SIGNAL_BOUNDS, _NOISE_BOUNDS
+    arguments = prior, features, np.ascontiguousarray(features.T), outputs
+    options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
+    found = minimize(loss, start, arguments, "L-BFGS-B", True, bounds=bounds, options=options)
+    theta: Floats = found.x
+    return theta
+
+
+def loss(
+    theta: Floats, prior: Prior, features: Floats, data: Floats, outputs: Floats
+) -> tuple[float, Floats]:
+    """Minus the log posterior density of θ, and its gradient (equations 5.8 and 5.9)."""
+    from scipy.linalg.blas import dsymm, dsyrk
+    from scipy.linalg.lapack import dpotri
+
+    check_deadline()
+    metric, (n, n_outputs) = prior.metric(theta), outputs.shape
+    signal, noise, slopes = math.exp(theta[-2]), math.exp(theta[-1]), np.empty((n, n))
+    correlations = matern(metric.distances(features, data, True), slopes)
+    factor = _factor(signal * correlations, noise)
+    log_determinant = 2 * np.log(factor.diagonal()).sum()
+    precision = dpotri(factor.T, lower=False, overwrite_c=True)[0]
+    alpha = dsymm(1.0, precision, outputs)
+    # The loss's slope in K, in the lower triangle: (K⁻¹ − α αᵀ) / 2, summed over the outputs.
+    in_k = dsyrk(-0.5, alpha, n_outputs / 2, precision, overwrite_c=True).T
+    trace = in_k.trace()
+    in_signal = signal * (2 * np.vdot(in_k, correlations) - trace)
+    in_weights = signal * metric.gradient(np.multiply(in_k, slopes, out=slopes), data)
+    gradient = np.append(in_weights, [in_weights.sum(), in_signal, noise * trace])
+    z = (theta - prior.means) / prior.deviations
+    value = 0.5 * (np.vdot(outputs, alpha) + n_outputs * log_determinant + z @ z)
+    return float(value), gradient + z / prior.deviations
+
+
+def _factor(covariances: Floats, noise: float) -> Floats:
+    """The lower Cholesky factor, with the constant and the noise added, in the matrix's place."""
+    from scipy.linalg.lapack import dpotrf
+
+    covariances += _CONSTANT
+    covariances.flat[:: len(covariances) + 1] += noise
+    factor, failed_at = dpotrf(covariances.T, lower=False, overwrite_a=True)
+    assert not failed_at
+    lower: Floats = factor.T
+    return lower
