@@ -30,3 +30,14 @@ def test_gcc_flags_shrink_the_program():
     )
     value, string = (line.split()[-1] for line in lines[1:3])
     assert int(value) == int(python(*script, string)[-1]) < int(python(*script, "0" * 32)[-1])
+
+
+def test_tuned_boosting_beats_its_defaults():
+    words = python(EXAMPLES / "tune_boosting.py", 10)[-1].replace(",", "").split()
+    assert float(words[1]) < float(words[-1])
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs GNU's gcc")
+def test_tuned_gcc_beats_its_own_level_for_size():
+    words = python(EXAMPLES / "tune_gcc.py", 16)[-1].replace(",", "").split()
+    assert float(words[1]) < float(words[-1])

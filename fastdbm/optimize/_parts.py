@@ -37,7 +37,8 @@ class Task(NamedTuple):
         return cls(domain, searcher, name_of(method), settings, objective)
 
     def stepper(self, ledger: Ledger, progress: Progress | None = None) -> Stepper:
-        return Stepper(runnable(self.searcher), self.domain, self.settings, ledger, progress)
+        strategy = runnable(self.searcher, len(ledger.table.ranking.goals))
+        return Stepper(strategy, self.domain, self.settings, ledger, progress)
 
 
 class Parts(NamedTuple):

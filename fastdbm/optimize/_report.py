@@ -101,7 +101,10 @@ class Reporter:
             estimates = Estimates.of(trials._rows.strings, self._ranking.scores(trials._rows))
             best = None
             if estimates.noise > 0:
-                row = estimates.lower_bounds().argmax()
+                bounds, favourite = estimates.lower_bounds(), self._parts.stepper.favourite()
+                if favourite is not None:
+                    bounds[(estimates.strings == favourite).all(axis=1)] = np.inf
+                row = bounds.argmax()
                 mean = self._ranking.sign * float(estimates.means[row])
                 best = estimates.strings[row][None], mean
             self._estimated = record.n_rows, best

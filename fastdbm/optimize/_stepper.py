@@ -86,6 +86,9 @@ class Stepper:
             return False
         return not len(context.seen.unseen(context.domain.listed))
 
+    def favourite(self) -> Packed | None:
+        return self._strategy._favourite(self._context, self.progress.state)
+
     def model(self) -> object:
         return self._strategy._model(self._context, self.progress.state)
 

@@ -9,6 +9,8 @@ from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, SparseDBM, Univariate
 from fastdbm.problems._base import Problem
 from fastdbm.search._anneal import Anneal
 from fastdbm.search._auto import auto
+from fastdbm.search._bayes import Bayes
+from fastdbm.search._directions import Directions
 from fastdbm.search._eda import EDA
 from fastdbm.search._energy import Energy
 from fastdbm.search._generations import Generations
@@ -21,6 +23,7 @@ Method = str | Searcher[Any]
 # The methods for black boxes. "anneal" is made from a problem, by `for_problem`.
 METHODS: dict[str, Callable[[], Searcher[Any]]] = {
     "auto": auto,
+    "bayes": Bayes,
     "energy": Energy,
     "mixing": Mixing,
     "dbm": lambda: EDA(
@@ -57,11 +60,10 @@ def strategy_for(method: Method) -> Searcher[Any]:
     return METHODS[method]()
 
 
-def runnable(searcher: Searcher[Any]) -> Strategy[Any]:
-    if isinstance(searcher, Generational):
-        return Generations(searcher)
-    assert isinstance(searcher, Strategy)
-    return searcher
+def runnable(searcher: Searcher[Any], n_goals: int) -> Strategy[Any]:
+    strategy = Generations(searcher) if isinstance(searcher, Generational) else searcher
+    assert isinstance(strategy, Strategy)
+    return strategy if n_goals == 1 or strategy._takes_several_goals else Directions(strategy)
 
 
 def name_of(method: Method) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from fastdbm._kernels import bits
 from fastdbm._plain import storable
 from fastdbm._types import Packed
+from fastdbm.search._bayes.opening import has_opening
 from fastdbm.search._context import Context
 from fastdbm.search._energy import MOST_BITS
 from fastdbm.search._strategy import Scored, Strategy
@@ -26,7 +27,8 @@ class Neighbourhood(Strategy[NeighbourhoodState]):
     """It does in two batches what a hill climb's first pass does in one batch for each bit."""
 
     def _suits(self, context: Context) -> bool:
-        return context.domain.is_plain and context.n_bits <= MOST_BITS
+        is_bits = context.domain.is_plain and context.n_bits <= MOST_BITS
+        return is_bits and len(context.table.ranking.goals) == 1 and not has_opening(context)
 
     def _start(self, context: Context) -> NeighbourhoodState:
         return NeighbourhoodState()

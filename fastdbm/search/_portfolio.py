@@ -1,5 +1,6 @@
 """Shares a run's evaluations among strategies that read the same table."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,10 +21,13 @@ class Portfolio(Strategy[PortfolioState]):
     """The turn goes to the member that has `_spent` least, and a tie to the first.
 
     This is stride scheduling (Waldspurger and Weihl, 1995), with strides that each member sets from
-    its own results. A member that waits for pending points passes its turn on.
+    its own results. A member that waits for pending points passes its turn on, and one that has
+    spent infinitely much has none.
     """
 
     members: tuple[Strategy[Any], ...]
+
+    _takes_several_goals = True
 
     def _start(self, context: Context) -> PortfolioState:
         states = tuple(m._start(context) if m._suits(context) else None for m in self.members)
@@ -37,13 +41,17 @@ class Portfolio(Strategy[PortfolioState]):
                 return state, None
             context = context._replace(has_stop_rule=True)
         members, states, active = self.members, list(state.states), state.active
-        for _, place in sorted([(members[i]._spent(context, states[i]), i) for i in active]):
+        is_waiting = False
+        for spent, place in sorted([(members[i]._spent(context, states[i]), i) for i in active]):
+            if spent == math.inf:
+                break
             states[place], points = members[place]._propose(context, states[place])
             if points is None:
                 active = tuple(i for i in active if i != place)
             elif len(points):
                 return PortfolioState(tuple(states), active), points
-        return PortfolioState(tuple(states), active), context.nothing if active else None
+            is_waiting |= points is not None
+        return PortfolioState(tuple(states), active), context.nothing if is_waiting else None
 
     def _absorb(self, context: Context, state: PortfolioState, evidence: Scored) -> PortfolioState:
         states = list(state.states)
@@ -53,6 +61,15 @@ class Portfolio(Strategy[PortfolioState]):
 
     def _is_conclusive(self, context: Context, state: PortfolioState) -> bool:
         return any(self.members[i]._is_conclusive(context, state.states[i]) for i in state.active)
+
+    def _favourite(self, context: Context, state: PortfolioState) -> Packed | None:
+        for member, its_state in zip(self.members, state.states, strict=True):
+            if (
+                its_state is not None
+                and (point := member._favourite(context, its_state)) is not None
+            ):
+                return point
+        return None
 
     def _model(self, context: Context, state: PortfolioState) -> object:
         """That of the last member that has one."""

@@ -20,7 +20,7 @@ class Replicates(Strategy[int]):
     """Its state is the table's length at which the next round is due."""
 
     def _suits(self, context: Context) -> bool:
-        return not context.cache
+        return not context.cache and len(context.table.ranking.goals) == 1
 
     def _start(self, context: Context) -> int:
         return context.n_bits

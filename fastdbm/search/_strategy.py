@@ -82,6 +82,8 @@ class Strategy(Searcher[State]):
     It may be stepped while earlier points are pending, and then may propose none.
     """
 
+    _takes_several_goals = False  # if not, `Directions` gives it one score at a time
+
     def _suits(self, context: Context) -> bool:
         """Whether a portfolio should use it on this run."""
         return True
@@ -93,6 +95,10 @@ class Strategy(Searcher[State]):
     def _is_conclusive(self, context: Context, state: State) -> bool:
         """Whether it has good evidence that the best point so far is the optimum."""
         return False
+
+    def _favourite(self, context: Context, state: State) -> Packed | None:
+        """Under noise, the evaluated point that its model thinks best, as one row."""
+        return None
 
 
 class Generational(Searcher[State]):
@@ -110,7 +116,12 @@ class Generational(Searcher[State]):
         return None
 
 
-def has_stalled(context: Context) -> bool:
-    record_at = context.seen.best_row + 1
-    patience = max(_PATIENCE_A_BIT * context.n_bits, _PATIENCE_FACTOR * record_at)
-    return len(context.seen) - record_at > patience
+def has_stalled(context: Context, patience_a_bit: int = _PATIENCE_A_BIT) -> bool:
+    """Whether the best point, or the front's latest, was found long ago."""
+
+    def is_old(row: int) -> bool:
+        patience = max(patience_a_bit * context.n_bits, _PATIENCE_FACTOR * (row + 1))
+        return len(context.seen) - (row + 1) > patience
+
+    table = context.table
+    return is_old(table.index.best_row) and is_old(int(table.front().max(initial=-1)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastdbm._deadline import check_deadline
 from fastdbm._kernels import bits
-from fastdbm._types import Bools, Floats, Packed
+from fastdbm._types import Bools, Floats, Ints, Packed
 from fastdbm.space._coding import Coding
 from fastdbm.space._enumeration import every_point
 from fastdbm.space._layout import Layout
@@ -41,6 +41,10 @@ class Domain:
     def moves(self) -> Moves:
         return Moves.of(self.layout)
 
+    @property
+    def n_moves(self) -> int:
+        return self.n_bits if self.is_plain else self.moves.size
+
     @cached_property
     def most_points(self) -> float:
         """The number of points, or more than it if the domain is restricted."""
@@ -52,7 +56,11 @@ class Domain:
     def listed(self) -> Packed | None:
         """The string of every valid point; None if there are too many to list."""
         most = min(_MOST_LISTED, 8 * _SEARCH_CELLS // self.n_bits)
-        points = every_point(self.layout, most) if self.is_restricted or self.most_points <= most else None
+        points = (
+            every_point(self.layout, most)
+            if self.is_restricted or self.most_points <= most
+            else None
+        )
         return None if points is None else self.coding.strings(points[self.is_allowed(points)])
 
     def is_allowed(self, points: Floats) -> Bools:
@@ -75,9 +83,21 @@ class Domain:
 
     def neighbours(self, strings: Packed, rng: np.random.Generator, known: Packed) -> Packed:
         """A valid point near each string."""
+        if self.is_plain:
+            return self.moved(strings, rng.integers(self.n_bits, size=len(strings)), rng, known)
         if not self.moves.size:
             return strings
-        points = self.moves.at_random(self.coding.points(strings), rng)
+        return self.moved(strings, self.moves.drawn(len(strings), rng), rng, known)
+
+    def moved(
+        self, strings: Packed, moves: Ints, rng: np.random.Generator, known: Packed
+    ) -> Packed:
+        """Each string after its move, and any repair. In a plain domain, move j flips bit j."""
+        if self.is_plain:
+            flipped, places = strings.copy(), moves.astype(np.uint64)
+            flipped[np.arange(len(strings)), places >> 6] ^= 1 << (places & 63)
+            return flipped
+        points = self.moves.applied(self.coding.points(strings), moves, rng)
         return self.coding.strings(self.repaired(points, rng, known))
 
     def decoded(
@@ -106,7 +126,7 @@ class Domain:
             blends = np.where(rng.random(anchors.shape) < share, points[wrong], anchors)
             self.layout.complete(blends, rng)
             if share in (0, 1) and self.moves.size:
-                blends = self.moves.at_random(blends, rng)
+                blends = self.moves.applied(blends, self.moves.drawn(len(blends), rng), rng)
             is_right = self.is_allowed(blends)
             points[wrong[is_right]] = blends[is_right]
             wrong, anchors = wrong[~is_right], anchors[~is_right]

@@ -45,8 +45,9 @@ class Moves(NamedTuple):
         layout, points, rows = self.layout, points.copy(), np.arange(len(moves))
         columns, kinds, amounts = self.columns[moves], self.kinds[moves], self.amounts[moves]
         counts, old = np.maximum(layout.counts[columns], 2), points[rows, columns]
-        shifts = np.where(amounts == 0, rng.integers(1, counts), amounts)
-        new = np.where(kinds == _STEP, (old + amounts).clip(0, counts - 1), (old + shifts) % counts)
+        shifts = amounts if amounts.all() else np.where(amounts, amounts, rng.integers(1, counts))
+        new = old + shifts
+        new = np.where(kinds == _STEP, np.minimum(np.maximum(new, 0), counts - 1), new % counts)
         (stepped,) = (kinds == _REAL_STEP).nonzero()
         if len(stepped):
             reals = layout.reals.take(layout.reals.columns.searchsorted(columns[stepped]))
@@ -64,11 +65,10 @@ class Moves(NamedTuple):
         layout.complete(points, rng)
         return points
 
-    def at_random(self, points: Floats, rng: np.random.Generator) -> Floats:
-        """Each point after one move, with every column as likely as any other."""
+    def drawn(self, n: int, rng: np.random.Generator) -> Ints:
+        """Random moves, with every column as likely as any other."""
         weights = 1 / np.bincount(self.columns)[self.columns]
-        chosen = rng.choice(self.size, len(points), p=weights / weights.sum())
-        return self.applied(points, chosen, rng)
+        return rng.choice(self.size, n, p=weights / weights.sum())
 
 
 def _moves(count: int, is_ordered: int) -> tuple[int, Floats]:

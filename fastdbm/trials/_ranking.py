@@ -17,6 +17,7 @@ LEAST_FEASIBLE_SCORE = -1e150
 the digits of both, so one number ranks them exactly, and never has to be revised."""
 _VIOLATION_SCALE = 1e200
 _LEAST_VIOLATION, _MOST_VIOLATION = 1e-40, 1e100  # so that a score stays in its own range
+_AUGMENTATION = 0.05  # ParEGO's value (Knowles, 2006)
 
 
 class Goal(NamedTuple):
@@ -70,6 +71,11 @@ class Ranking(NamedTuple):
         return self.goals[0].sign
 
     @property
+    def is_plain(self) -> bool:
+        """Whether a trial's value is all that ranks it."""
+        return len(self.goals) == 1 and not self.limits
+
+    @property
     def measures(self) -> tuple[str, ...]:
         """The names that an objective has to return, the value's first."""
         names = [name for name, *_ in self.goals] + [name for name, *_ in self.limits]
@@ -101,6 +107,12 @@ class Ranking(NamedTuple):
         scores = self.scores_for(self.sign * values, self.violations(measures, len(values)))
         keys: list[float] = np.where(np.isnan(values), np.nan, self.sign * scores).tolist()
         return keys
+
+    def chebyshev_scores(self, rows: Rows, ideal: Floats, weights: Floats) -> Floats:
+        """Scores by the largest weighted shortfall of a goal. A little of their sum breaks ties."""
+        leads = (self.gains(rows).clip(-1e100, 1e100) - ideal) * weights
+        gains = leads.min(axis=1) + _AUGMENTATION * leads.sum(axis=1)
+        return self.scores_for(gains, self.violations(rows.measures, rows.size))
 
     def violations(self, measures: Mapping[str, Floats], n: int) -> Floats:
         """The summed relative excess over the limits; 0 within them, and NaN without measures."""

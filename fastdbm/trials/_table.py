@@ -2,13 +2,13 @@
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from fastdbm._kernels.cpu.archive import Archive
-from fastdbm._types import Ints, Packed
+from fastdbm._types import Floats, Int32s, Ints, Packed
 from fastdbm.trials._outcomes import Outcomes
 from fastdbm.trials._ranking import Ranking, non_dominated
 from fastdbm.trials._rows import Origin, Rows
@@ -27,6 +27,7 @@ class Table:
         self._causes = array("i")
         self._measures: dict[str, array[float]] = {}
         self._texts = {"": 0}
+        self._scalarised: dict[bytes, Archive] = {}
         self._front = (0, np.empty(0, np.int64), np.empty((0, len(ranking.goals))))
 
     def __len__(self) -> int:
@@ -65,15 +66,17 @@ class Table:
             missing = stop - start - len(part)
             return np.append(part, np.full(missing, filler, part.dtype)) if missing else part
 
-        return Rows(
-            self.index.strings[start:stop],
-            column(self._values),
-            column(self._seconds),
-            column(self._origins),
-            column(self._causes),
-            list(self._texts),
-            {name: column(stored, math.nan) for name, stored in self._measures.items()},
-        )
+        return self._rows(self.index.strings[start:stop], column)
+
+    def take(self, rows: Ints | Int32s) -> Rows:
+        """Those rows, in time that does not grow with the table."""
+        places = rows.tolist()
+
+        def column(stored: Any, filler: float = 0) -> Any:
+            picked = [stored[row] if row < len(stored) else filler for row in places]
+            return np.array(picked, np.asarray(stored[:0]).dtype)
+
+        return self._rows(self.index.strings[rows], column)
 
     def front(self) -> Ints:
         """A row for each point of the Pareto front. Each row is compared when it is first asked."""
@@ -86,6 +89,17 @@ class Table:
             kept = non_dominated(gains, keeps_ties=False)
             self._front = len(self), members[kept], gains[kept]
         return self._front[1]
+
+    def scalarised(self, ideal: Floats, weights: Floats) -> Archive:
+        """An index like `index`, of Chebyshev scores. The last one asked for is kept up to date."""
+        key = ideal.tobytes() + weights.tobytes()
+        if key not in self._scalarised:
+            self._scalarised = {key: Archive((self.n_bits + 63) // 64)}
+        if len(index := self._scalarised[key]) < len(self):
+            news = self.rows(len(index))
+            scores = self.ranking.chebyshev_scores(news, ideal, weights)
+            index.append(news.strings, np.where(scores > -np.inf, scores, np.nan))
+        return index
 
     @classmethod
     def of(cls, n_bits: int, ranking: Ranking, rows: Rows) -> "Table":
@@ -119,6 +133,12 @@ class Table:
                     measures[name] = np.full(rows.size, np.nan)
                 measures[name][row] = given.get(name, np.nan)
         return Table.of(self.n_bits, self.ranking, rows._replace(texts=[*texts], measures=measures))
+
+    def _rows(self, strings: Packed, column: Callable[..., Any]) -> Rows:
+        stored = self._values, self._seconds, self._origins, self._causes
+        values, seconds, origins, causes = map(column, stored)
+        measures = {name: column(each, math.nan) for name, each in self._measures.items()}
+        return Rows(strings, values, seconds, origins, causes, list(self._texts), measures)
 
 
 def _put(column: "array[Any]", row: int, value: float, filler: float) -> None:

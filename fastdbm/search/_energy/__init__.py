@@ -11,20 +11,16 @@ from fastdbm._kernels import bits, counting
 from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.search._awaited import Awaited
+from fastdbm.search._bayes.opening import has_opening
 from fastdbm.search._context import Context
-from fastdbm.search._energy.layer import Layer
+from fastdbm.search._energy.layer import ENOUGH_SHARE, Layer
 from fastdbm.search._energy.model import EnergyModel
 from fastdbm.search._energy.share import Share
 from fastdbm.search._exploring import near_the_best
 from fastdbm.search._strategy import Scored, Strategy, has_stalled
 
 MOST_BITS = 2048  # the search for terms takes memory in the square of this
-_MOST_ROWS, _MOST_SAMPLE_BITS = 100_000, 2**26  # they keep one fit to seconds
 _STREAM = 2
-_FIRST_ROWS_A_UNIT = 2  # a fit of the single units alone needs more rows than units
-_GROWTH = 0.2  # of the sample between fits; it then overshoots by a tenth on average
-_LEAST_ROWS = 16  # between fits, since fewer cannot test the last one
-_ENOUGH_SHARE = 0.75  # of a batch, for a fit while the rest is pending; that joins the next
 _CHAINS, _SWEEPS = 4, 40  # an inexact energy is not worth more
 _OPTIMA_TRIED = 3  # they cost little beside a batch of samples
 _EXACT_ANNEALINGS = 4  # before more rows; chains and sweeps double for as long as chains disagree
@@ -53,12 +49,11 @@ class Energy(Strategy[EnergyState]):
     """Sample, fit, and evaluate the energy's optima; search a smaller layer where one shows."""
 
     def _suits(self, context: Context) -> bool:
-        return context.n_bits <= MOST_BITS
+        return context.table.ranking.is_plain and context.n_bits <= MOST_BITS
 
     def _start(self, context: Context) -> EnergyState:
         n_bits = whole_number("the energy method's number of bits", context.n_bits, most=MOST_BITS)
-        most_rows = min(_MOST_ROWS, _MOST_SAMPLE_BITS // n_bits)
-        visible = Layer.over(np.zeros(n_bits, np.uint8), np.arange(n_bits), most_rows)
+        visible = Layer.visible(n_bits)
         return EnergyState((visible,), visible.sample)
 
     def _propose(self, context: Context, state: EnergyState) -> tuple[EnergyState, Packed | None]:
@@ -67,10 +62,12 @@ class Energy(Strategy[EnergyState]):
         # The table's length keeps a run that resumes from an older state off its own tracks.
         rng = context.rng(_STREAM, state.step, len(context.seen))
         state = _with_arrivals(context, _with_record(context, state))._replace(step=state.step + 1)
+        if state.step == 1 and has_opening(context):
+            state = self._absorb(context, state, _proposed_so_far(context))
         if state.step == 1 and len(near := near_the_best(context, _n_told(context), rng)):
             return state, near
         if state.batch_size:
-            if state.awaited and state.arrived.size < _ENOUGH_SHARE * state.batch_size:
+            if state.awaited and state.arrived.size < ENOUGH_SHARE * state.batch_size:
                 return _sampled(context, state, context.wanted, rng)
             state = _refitted(context, state)
             if state.is_annealed:  # there is nothing to anneal, so others may be due their turn
@@ -93,14 +90,26 @@ class Energy(Strategy[EnergyState]):
         return _is_solved(state) and _with_record(context, state).record >= context.seen.best_score
 
     def _model(self, context: Context, state: EnergyState) -> object:
-        visible = state.layers[0]
-        return visible.fit and EnergyModel(visible, state.hidden, context.seen.sign)
+        """Until it has fitted a sample of its own, one is fitted to the table on first use."""
+        visible, seen = state.layers[0], context.seen
+        if visible.fit is not None:
+            return EnergyModel(visible, state.hidden, seen.sign)
+        if len(seen) < visible.rows_wanted(0) or seen.best_row < 0:
+            return None
+        strings = seen.strings[: visible.most_rows]
+        trials = Scored(strings, seen.scores(strings)).as_genotypes(context)
+        return EnergyModel(visible._replace(sample=trials), (), seen.sign)
 
 
 def _is_solved(state: EnergyState) -> bool:
     """The energy explains every score, and has been annealed as hard as it will be."""
     visible = state.layers[0]
     return visible.is_exact and visible.n_annealings >= _EXACT_ANNEALINGS
+
+
+def _proposed_so_far(context: Context) -> Scored:
+    strings = context.seen.strings[context.table.last_outside_row + 1 :]
+    return Scored(strings, context.seen.scores(strings))
 
 
 def _n_told(context: Context) -> int:
@@ -162,8 +171,7 @@ def _next(
         return _next(context, _with_layers(state, state.layers[:-1]), rng)
     if top.sample.size >= top.most_rows:
         return state, None
-    size = top.sample.size
-    n_rows = max(_LEAST_ROWS, _FIRST_ROWS_A_UNIT * top.n_units - size, int(_GROWTH * size))
+    n_rows = top.rows_wanted(top.sample.size)
     n_rows += 0 if len(context.pending) else -n_rows % context.wanted
     return _sampled(context, state._replace(batch_size=n_rows), n_rows, rng)
 

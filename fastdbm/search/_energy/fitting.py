@@ -11,7 +11,7 @@ from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
 from fastdbm.search._energy import patterns, products
 from fastdbm.search._energy.features import Features, Sample
-from fastdbm.search._energy.scales import Scale, clipped, scales_for
+from fastdbm.search._scales import Scale, clipped, scales_for
 
 _MOST_TERMS = 3000
 _MOST_TERMS_A_ROW = 0.7

@@ -11,15 +11,20 @@ from fastdbm._plain import storable
 from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.search._energy.features import Features
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
-from fastdbm.search._energy.scales import clipped
+from fastdbm.search._scales import clipped
 from fastdbm.search._strategy import Scored
 
-_HOT, _COLD = 1.0, 0.05
+_MOST_ROWS, _MOST_SAMPLE_BITS = 100_000, 2**26  # they keep one fit to seconds
+_FIRST_ROWS_A_UNIT = 2  # a fit of the single units alone needs more rows than units
+_GROWTH = 0.2  # of the sample between fits; it then overshoots by a tenth on average
+_LEAST_ROWS = 16  # between fits, since fewer cannot test the last one
+ENOUGH_SHARE = 0.75  # of a batch, for a fit while the rest is pending; that joins the next
+_HOT, _COLD = 1.0, 0.05  # in fields: from nearly random flips to nearly none
 _AGREEMENT = 0.5  # the share of chains at the best level that shows an energy to be easy
-_QUENCH = np.geomspace(0.1, 0.02, 4)
+_QUENCH = np.geomspace(0.1, 0.02, 4)  # quick and cold, so that chains end in different optima
 SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
 _MOST_UNITS_KEPT = 0.7  # a share; a layer that merges less is not worth its own sample
-_ROWS_A_UNIT = 16  # that a hidden layer may use
+_ROWS_A_UNIT = 16  # that a hidden layer may use; pairs of units show within so many
 
 
 @storable
@@ -41,6 +46,11 @@ class Layer(NamedTuple):
         nothing = Scored.empty(int(unit_of.max()) + 1)
         return cls(base, unit_of, nothing, most_rows, nothing.strings)
 
+    @classmethod
+    def visible(cls, n_bits: int) -> "Layer":
+        most_rows = min(_MOST_ROWS, _MOST_SAMPLE_BITS // n_bits)
+        return cls.over(np.zeros(n_bits, np.uint8), np.arange(n_bits), most_rows)
+
     @property
     def n_units(self) -> int:
         return int(self.unit_of.max()) + 1
@@ -48,6 +58,10 @@ class Layer(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return self.fit is not None and self.fit.is_exact and self.unexplained < 0.5
+
+    def rows_wanted(self, size: int) -> int:
+        """How many rows to add to a sample of this size before the next fit."""
+        return max(_LEAST_ROWS, _FIRST_ROWS_A_UNIT * self.n_units - size, int(_GROWTH * size))
 
     def strings(self, units: Packed) -> Packed:
         flips = bits.unpack(units, self.n_units)[:, self.unit_of] & (self.unit_of >= 0)

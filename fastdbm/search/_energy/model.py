@@ -32,10 +32,16 @@ class EnergyModel:
     """
 
     def __init__(self, visible: Layer, hidden: tuple[Layer, ...], sign: float) -> None:
-        assert visible.fit is not None
-        self._visible, self._hidden, self._sign = visible, hidden, sign
+        self._given, self._hidden, self._sign = visible, hidden, sign
         self.n_bits = len(visible.base)
-        self.scale, self.error = visible.fit.scale.name, visible.error
+
+    @cached_property
+    def scale(self) -> str:
+        return self._fit.scale.name
+
+    @cached_property
+    def error(self) -> float:
+        return self._visible.error
 
     def __repr__(self) -> str:
         sizes = f"{self.n_bits} bits, {len(self.terms)} terms, {len(self.groups)} groups"
@@ -84,6 +90,12 @@ class EnergyModel:
             )
             for layer in self._hidden
         ]
+
+    @cached_property
+    def _visible(self) -> Layer:
+        """Fitted now, if it came with a sample alone."""
+        given = self._given
+        return given if given.fit else given.refitted(given.sample.take(slice(0)), None)
 
     @cached_property
     def _fit(self) -> Fit:

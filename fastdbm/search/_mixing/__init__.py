@@ -13,7 +13,7 @@ from fastdbm._plain import storable
 from fastdbm._types import Packed
 from fastdbm.search._context import Context
 from fastdbm.search._exploring import untried_draws
-from fastdbm.search._mixing.lane import Lane, edited, n_moves
+from fastdbm.search._mixing.lane import Lane, edited
 from fastdbm.search._mixing.pyramid import Pyramid, relinked, with_member
 from fastdbm.search._strategy import Scored, Strategy, has_stalled
 from fastdbm.search._teams import members_of, team_of, trials_of
@@ -43,9 +43,12 @@ class Mixing(Strategy[MixingState]):
     Wherever it gains, it joins the next level.
     """
 
+    def _suits(self, context: Context) -> bool:
+        return len(context.table.ranking.goals) == 1
+
     def _start(self, context: Context) -> MixingState:
         nobody = Scored.empty(context.domain.n_bits)
-        return MixingState((), (), nobody, -1, 0, team_of(nobody, n_moves(context)), 0)
+        return MixingState((), (), nobody, -1, 0, team_of(nobody, context.domain.n_moves), 0)
 
     def _propose(self, context: Context, state: MixingState) -> tuple[MixingState, Packed | None]:
         if not context.has_stop_rule and has_stalled(context):
@@ -98,7 +101,7 @@ def _has_set_the_record(context: Context, state: MixingState) -> bool:
 
 
 def _as_its_own_record(context: Context, state: MixingState) -> MixingState:
-    free_until = len(context.seen) + n_moves(context)
+    free_until = len(context.seen) + context.domain.n_moves
     return state._replace(record_row=context.seen.best_row, free_until=free_until)
 
 
@@ -126,7 +129,7 @@ def _next_walk(context: Context, state: MixingState, slot: int, team: Packed) ->
     rng = context.rng(_STREAM, slot, lane.number, level + 1)
     seed = int(rng.integers(2**63))
     pyramid = relinked(pyramid, level, context.domain, rng)
-    team[slot] = team_of(member, n_moves(context))
+    team[slot] = team_of(member, context.domain.n_moves)
     lane = Lane(lane.number, level, score, seed, lane.n_words, donors=pyramid[level])
     return state._replace(pyramid=pyramid, lanes=_with_lane(state, slot, lane))
 
@@ -138,7 +141,7 @@ def _new_string(
     start = state.seeds.strings[:1] if state.seeds.size else untried_draws(context, 1, rng)
     if not len(start):
         return None
-    moves = rng.permutation(n_moves(context)).astype(np.int32)
+    moves = rng.permutation(context.domain.n_moves).astype(np.int32)
     team[slot] = team_of(Scored(start, np.array([-math.inf])), len(moves))
     lane = Lane(number, -1, -math.inf, int(rng.integers(2**63)), start.shape[1], moves)
     seeds = state.seeds.take(slice(1, None))

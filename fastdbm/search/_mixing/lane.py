@@ -31,15 +31,13 @@ class Lane:
         return walks.Climb(self.moves, self.n_words, self.seed, False)
 
 
-def n_moves(context: Context) -> int:
-    return context.n_bits if context.domain.is_plain else context.domain.moves.size
-
-
 def edited(context: Context, given: bytes, move: int, seed: int) -> Packed:
     """A valid point of a typed space: the given string after a move, or with −1 as it is."""
-    domain, rng = context.domain, np.random.default_rng(seed)
-    point = domain.coding.points(np.frombuffer(given, np.uint64)[None])
+    domain, rng, known = context.domain, np.random.default_rng(seed), context.seen.strings
+    strings = np.frombuffer(given, np.uint64)[None]
     if move >= 0:
-        point = domain.moves.applied(point, np.array([move]), rng)
-    string: Packed = domain.coding.strings(domain.repaired(point, rng, context.seen.strings))[0]
+        strings = domain.moved(strings, np.array([move]), rng, known)
+    else:
+        strings = domain.coding.strings(domain.repaired(domain.coding.points(strings), rng, known))
+    string: Packed = strings[0]
     return string

@@ -6,8 +6,14 @@ import numpy as np
 
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Ints
+from fastdbm.trials._ranking import Ranking
+from fastdbm.trials._rows import Rows
 
 _HUGE = 1e150  # beyond it lie failures, infinities, and the scores of trials that miss a limit
+# Scores are cut off this many times further below the best than four fifths of them lie. A closer
+# fence, or ranks, would spend the search on small differences within a plateau.
+_FENCE = 10
+_MOST_SKEW = 1.2  # a few good scores among normal ones stay under it, and are taken as they are
 
 
 @storable
@@ -49,6 +55,12 @@ def clipped(scores: Floats) -> Floats:
     return scores.clip(ordinary.min(), ordinary.max()) if len(ordinary) else np.zeros(len(scores))
 
 
+def measures_of(rows: Rows, ranking: Ranking) -> Floats:
+    """A column for each goal as a gain, and then one for each limited measure."""
+    limited = [rows.measures[limit.measure] for limit in ranking.limits]
+    return np.column_stack([clipped(column) for column in (*ranking.gains(rows).T, *limited)])
+
+
 def scales_for(scores: Floats) -> list[Scale]:
     """The plainest first."""
     distinct, counts = np.unique(scores, return_counts=True)
@@ -64,9 +76,25 @@ def scales_for(scores: Floats) -> list[Scale]:
     return [Scale(name, distinct, _standardised(view, counts)) for name, view in views.items()]
 
 
+def scale_without_tails(scores: Floats) -> tuple[Scale, Floats]:
+    """A scale that is nearly linear, but draws in long tails; and each score's level on it."""
+    from scipy.special import ndtri
+
+    distinct, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    if len(distinct) == 1:
+        return Scale("linear", distinct, np.zeros(1)), np.zeros(len(scores))
+    gaps = (distinct[-1] - distinct) / (distinct[-1] - distinct[0])
+    fence = _FENCE * gaps[(len(gaps) - 1) // 5]
+    levels = _standardised(-np.minimum(gaps / fence, 1), counts)
+    if (share := min(1.0, (levels**3 * counts).sum() / len(scores) - _MOST_SKEW)) > 0:
+        ranks = ndtri((counts.cumsum() - counts / 2) / len(scores))
+        levels = _standardised(share * ranks + (1 - share) * levels, counts)
+    return Scale("rank", distinct, levels), levels[places]
+
+
 def _standardised(view: Floats, counts: Ints) -> Floats:
-    centred = view - np.average(view, weights=counts)
-    levels: Floats = centred / np.sqrt(np.average(centred**2, weights=counts))
+    centred = view - (view * counts).sum() / counts.sum()
+    levels: Floats = centred / np.sqrt((centred**2 * counts).sum() / counts.sum())
     return levels
 
 

@@ -1,0 +1,142 @@
+"""Bayesian optimisation under the posterior over Boltzmann machines of every order."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._checks import whole_number
+from fastdbm._kernels.blas import one_blas_thread
+from fastdbm._plain import storable
+from fastdbm._types import Floats, Packed
+from fastdbm.search._bayes.acquisition import Acquisition
+from fastdbm.search._bayes.ascent import ascended
+from fastdbm.search._bayes.design import design_points, design_size
+from fastdbm.search._bayes.features import Embedding
+from fastdbm.search._bayes.surrogate import Parameters, Surrogate, surrogate_of
+from fastdbm.search._bayes.training import MOST_ROWS, Training
+from fastdbm.search._context import Context
+from fastdbm.search._exploring import anything_new
+from fastdbm.search._strategy import Strategy, has_stalled
+from fastdbm.trials._estimates import Estimates
+
+MOST_COLUMNS = 10_000  # a step then takes about a second
+_STREAM = 6
+_LEAST_TOLD = 3  # so many told values can say something of where to look, so no design is needed
+_MOST_BELIEVED = 128  # pending points; beliefs about more say little, and cost their square
+_PATIENCE_A_BIT = 10  # a tenth of the other methods', since its points are worth more
+_TRIALS_A_REPLICATE = 10, 40  # without the cache: if repeats have differed, and if none has
+_ASCENT_STEPS = 6  # they also keep a point among trials that the model has seen
+_BLENDS, _LEADERS = 64, 10  # for a second ascent; more of either found nothing better
+# Fitted relevances make a model too sure of itself, and it then stays on a local optimum. So its
+# deviations are inflated by up to this factor, once so many trials have brought no record.
+_MOST_INFLATION, _STALE_TRIALS = 2.5, 8
+
+
+@storable
+class BayesState(NamedTuple):
+    parameters: Parameters = Parameters()
+    replicated_at: int = 0  # the table's length at the last replicate
+    n_proposed: int = 0
+
+
+@dataclass(frozen=True)
+class Bayes(Strategy[BayesState]):
+    """Fits a Gaussian process to the table, and proposes points of high expected improvement."""
+
+    _takes_several_goals = True
+
+    def _start(self, context: Context) -> BayesState:
+        n_columns = context.domain.layout.n_columns
+        whole_number("the number of variables for bayes", n_columns, most=MOST_COLUMNS)
+        return BayesState()
+
+    def _propose(self, context: Context, state: BayesState) -> tuple[BayesState, Packed | None]:
+        if not context.has_stop_rule and has_stalled(context, _PATIENCE_A_BIT):
+            return state, None
+        rng = context.rng(_STREAM, len(context.seen), len(context.pending))
+        training, table = Training.of(context), context.table
+        is_told = table.last_outside_row >= 0 and training.rows.size >= _LEAST_TOLD
+        if training.rows.size < design_size(context.domain.layout) and not is_told:
+            points = design_points(context, rng)
+        else:
+            import scipy.linalg  # noqa: F401  (its BLAS has to be loaded to be limited)
+
+            with one_blas_thread():
+                state, points = _from_the_model(context, state, training, rng)
+        state = state._replace(n_proposed=state.n_proposed + len(points))
+        return state, points if len(points) or len(context.pending) else None
+
+    def _favourite(self, context: Context, state: BayesState) -> Packed | None:
+        if state.parameters.of_measures is None or len(context.seen) > 2 * MOST_ROWS:
+            return None
+        with one_blas_thread():
+            surrogate, _ = _surrogate(context, state, Training.of(context))
+        acquisition = Acquisition.of(surrogate, context.table.ranking, context.rng(_STREAM))
+        is_clear = acquisition.corners.size == 1
+        return surrogate.training.rows.strings[acquisition.leaders[:1]] if is_clear else None
+
+
+def _surrogate(
+    context: Context, state: BayesState, training: Training
+) -> tuple[Surrogate, Parameters]:
+    embedding = Embedding.of(context.domain.layout)
+    return surrogate_of(embedding, training, state.parameters, len(context.seen))
+
+
+def _from_the_model(
+    context: Context, state: BayesState, training: Training, rng: np.random.Generator
+) -> tuple[BayesState, Packed]:
+    surrogate, parameters = _surrogate(context, state, training)
+    state, coding = state._replace(parameters=parameters), context.domain.coding
+    n_out, ranking = len(context.pending), context.table.ranking
+    acquisition = Acquisition.of(surrogate, ranking, rng)
+    believed = np.concatenate([training.failed, coding.points(context.pending[-_MOST_BELIEVED:])])
+    n_wanted = context.wanted
+    for number in range(min(n_wanted, _MOST_BELIEVED)):
+        if number and len(ranking.goals) > 1:
+            acquisition = Acquisition.of(acquisition.surrogate, ranking, rng)
+        acquisition = acquisition.believing(believed)
+        if number == 0 and _is_replicate_due(context, state, training):
+            point, state = (
+                training.points[acquisition.leaders[0]],
+                state._replace(replicated_at=len(context.seen)),
+            )
+        elif (point := _best_point(context, acquisition, rng)) is None:
+            break
+        believed = point[None]
+        context = context._replace(
+            pending=np.concatenate([context.pending, coding.strings(believed)])
+        )
+    chosen = context.pending[n_out:]
+    if len(chosen) < n_wanted:
+        chosen = np.concatenate([chosen, anything_new(context, n_wanted - len(chosen), rng)])
+    return state, chosen
+
+
+def _is_replicate_due(context: Context, state: BayesState, training: Training) -> bool:
+    """Repeats show how much of the best point's value is luck."""
+    n_since = len(context.seen) - state.replicated_at
+    if context.cache or n_since < _TRIALS_A_REPLICATE[0]:
+        return False
+    if not state.replicated_at or n_since >= _TRIALS_A_REPLICATE[1]:
+        return True
+    return Estimates.of(np.ascontiguousarray(training.rows.strings), training.rows.values).noise > 0
+
+
+def _best_point(
+    context: Context, acquisition: Acquisition, rng: np.random.Generator
+) -> Floats | None:
+    """By ascents from the leader, and from the best of some blends of leaders and draws."""
+    layout, points = context.domain.layout, acquisition.surrogate.training.points
+    staleness = min(1, (len(context.seen) - 1 - context.seen.best_row) / _STALE_TRIALS)
+    acquisition = acquisition._replace(
+        inflation=1 + (_MOST_INFLATION - 1) * staleness * rng.random()
+    )
+    drawn = layout.at_quantiles(rng.random((_BLENDS, layout.n_columns)))
+    is_kept = rng.random(drawn.shape) < rng.random((_BLENDS, 1))
+    blends = np.where(is_kept, points[rng.choice(acquisition.leaders[:_LEADERS], _BLENDS)], drawn)
+    layout.complete(blends, rng)
+    starts = points[acquisition.leaders[0]], blends[acquisition.worth(blends).argmax()]
+    ends = [ascended(context, acquisition.worth, start, _ASCENT_STEPS, rng) for start in starts]
+    return max(ends, key=lambda end: end[1])[0]

@@ -1,0 +1,95 @@
+"""The two sides of a cliff: a linear value above it, and a sum of hinges below it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._deadline import check_deadline
+from fastdbm._types import Bools, Floats
+
+_RIDGE = 1e-6  # of a row's weight; it only fixes bits that never varied
+_MOST_HINGES = 12  # few limits bind at an optimum, and each hinge needs rows of its own
+_STEPS = 60  # of L-BFGS; each fit starts from the last
+_SOFTNESS = 0.3  # in median penalties: an error counts squared below it, and as it is above
+_EXACT = 1e-3  # of the penalties' size; hinges are added while the error is above it
+
+
+class Value(NamedTuple):
+    """The posterior of a Bayesian linear regression."""
+
+    weights: Floats
+    root: Floats  # of their covariance
+    unexplained: float  # a share of the variance
+
+    @classmethod
+    def of(cls, x: Floats, y: Floats, prior_deviation: float) -> "Value":
+        x, y = x - x.mean(axis=0), (y - y.mean()) / prior_deviation
+        eigenvalues, vectors = np.linalg.eigh(x.T @ x)
+        eigenvalues, projections = eigenvalues.clip(0), vectors.T @ (x.T @ y)
+        misses = y - x @ (vectors @ (projections / (eigenvalues + _RIDGE)))
+        noise = max(_RIDGE, misses @ misses / max(1, len(y) - 1 - (eigenvalues > _RIDGE).sum()))
+        weights = vectors @ (projections / (eigenvalues + noise))
+        root = vectors * np.sqrt(noise / (eigenvalues + noise))
+        return cls(weights, root, float(noise / max(y.var(), _RIDGE)))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        drawn: Floats = self.weights + self.root @ rng.normal(size=len(self.weights))
+        return drawn
+
+
+def fitted_hinges(
+    x: Floats, penalties: Floats, start: Floats | None, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """A column of weights and a constant for each hinge; and the root mean square error.
+
+    The penalty is Σ max(0, hinge), and 0 above the cliff. So each hinge is one limit.
+    """
+    from scipy.optimize import minimize
+
+    design, is_below = np.column_stack([x, np.ones(len(x))]), penalties > 0
+    size = float(np.median(penalties[is_below]))
+    gram = design[is_below].T @ design[is_below] + _RIDGE * np.eye(design.shape[1])
+    line = np.linalg.solve(gram, design[is_below].T @ penalties[is_below])[:, None]
+    if (error := _error(line, design, penalties)) < _EXACT * size:
+        return line, error
+    hinges = line if start is None else start
+    if start is not None and hinges.shape[1] < _MOST_HINGES:  # the busiest splits in two
+        busiest = int((design @ hinges).clip(0).sum(axis=0).argmax())
+        half = hinges[:, busiest] / 2
+        tilt = rng.normal(0, 0.3 * half[:-1].std(), len(half) - 1)
+        tilt = np.append(tilt, -x.mean(axis=0) @ tilt)
+        hinges = np.column_stack([np.delete(hinges, busiest, axis=1), half + tilt, half - tilt])
+    # In whitened coordinates L-BFGS needs far fewer steps, since the rows lie close together.
+    eigenvalues, vectors = np.linalg.eigh(design.T @ design / len(design))
+    roots = np.sqrt(eigenvalues.clip(0) + 1 / len(design))
+    white = (design @ (vectors / roots)).astype(np.float32)
+    first = (vectors * roots).T @ hinges / size
+    arguments, options = (
+        (white, (penalties / size).astype(np.float32)),
+        {"maxiter": _STEPS, "maxcor": 5},
+    )
+    found = minimize(_loss, first.ravel(), arguments, "L-BFGS-B", True, options=options).x
+    hinges = (vectors / roots) @ found.reshape(hinges.shape) * size
+    return hinges, _error(hinges, design, penalties)
+
+
+def _misses(activations: Floats, penalties: Floats) -> tuple[Bools, Floats]:
+    """Which hinges count in each row, and its error. Below the cliff, the highest always does."""
+    counts = activations > 0
+    counts[np.arange(len(counts)), activations.argmax(axis=1)] |= penalties > 0
+    return counts, (activations * counts).sum(axis=1) - penalties
+
+
+def _error(hinges: Floats, design: Floats, penalties: Floats) -> float:
+    return float(np.sqrt(np.square(_misses(design @ hinges, penalties)[1]).mean()))
+
+
+def _loss(flat: Floats, design: Floats, penalties: Floats) -> tuple[float, Floats]:
+    """A soft absolute error, so that rows far below the cliff do not decide where its edge is."""
+    check_deadline()
+    counts, misses = _misses(
+        design @ flat.reshape(design.shape[1], -1).astype(np.float32), penalties
+    )
+    lengths = np.sqrt(misses**2 + _SOFTNESS**2)
+    gradient = design.T @ (counts * (misses / lengths)[:, None])
+    return float(lengths.sum(dtype=float)), gradient.ravel().astype(float)

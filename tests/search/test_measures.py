@@ -1,0 +1,99 @@
+"""What `auto` reaches under limits, at cliffs and on fronts."""
+
+import numpy as np
+import pytest
+from scipy.optimize import LinearConstraint, milp
+
+from fastdbm import Real, Space, maximize, pareto
+from fastdbm.problems import Trap
+from fastdbm.search._cliff.detection import cliff_in
+
+BOTH = {"a": "max", "b": "max"}
+
+
+def knapsack(seed, n_limits, n=40):
+    rng = np.random.default_rng(seed)
+    loads = rng.integers(1, 100, (n_limits, n))
+    worth, rooms = loads.mean(axis=0) + rng.integers(50, size=n), loads.sum(axis=1) // 3
+    best = milp(-worth, integrality=1, bounds=(0, 1), constraints=LinearConstraint(loads, ub=rooms))
+    return worth, loads, rooms, -best.fun
+
+
+def points(front):
+    return {(trial.measures["a"], trial.measures["b"]) for trial in front}
+
+
+def test_sums_under_limits_are_solved_once_they_are_known():
+    worth, loads, rooms, best = knapsack(0, 3)
+    limits = {f"load{i}": (None, room) for i, room in enumerate(rooms)}
+    options = {"measure": "worth", "limits": limits, "seed": 0, "max_evaluations": 70}
+    result = maximize(
+        lambda x: {"worth": worth @ x, **dict(zip(limits, loads @ x, strict=True))}, 40, **options
+    )
+    assert (result.feasible, result.fun) == (True, pytest.approx(best, rel=0.003))
+
+
+def test_traps_under_a_limit_are_solved_by_an_energy_for_each_measure():
+    options = {"measure": "a", "limits": {"ones": (None, 20)}, "seed": 0, "max_evaluations": 5000}
+    result = maximize(lambda x: {"a": Trap(40, 5)(x), "ones": x.sum()}, 40, target=36, **options)
+    assert (result.fun, result.x.sum(), result.nfev < 2000) == (36, 20, True)
+
+
+def test_reals_end_on_their_limit():
+    space = Space({"u": Real(0, 1), "v": Real(0, 1)})
+    options = {"measure": "a", "limits": {"r": (None, 0.5)}, "seed": 0, "max_evaluations": 40}
+    result = maximize(
+        lambda p: {"a": p["u"] + p["v"], "r": p["u"] ** 2 + p["v"] ** 2}, space, **options
+    )
+    assert 0.98 < result.fun <= 1
+
+
+@pytest.mark.parametrize(
+    ("n_limits", "drop", "share"), [(1, 0, 0.999), (1, 1e6, 0.995), (3, 0, 0.98)]
+)
+def test_limits_behind_a_cliff_are_found(n_limits, drop, share):
+    def value(x):
+        excess = (loads @ x - rooms).clip(0).sum()
+        return -excess - drop if excess else worth @ x
+
+    worth, loads, rooms, best = knapsack(1, n_limits)
+    assert maximize(value, 40, seed=0, max_evaluations=5000, target=share * best).nfev < 2000
+
+
+def test_a_size_limit_as_a_penalty_beats_guessing_within_it():
+    worth, rng = np.random.default_rng(5).random(60), np.random.default_rng(0)
+    guessed = max(rng.choice(worth, 5, replace=False).sum() for _ in range(1000))
+    options = {"seed": 0, "max_evaluations": 1000, "target": guessed}
+    assert maximize(lambda x: x @ worth if x.sum() <= 5 else 5.0 - x.sum(), 60, **options).success
+
+
+def test_a_trap_has_no_cliff():
+    rows = maximize(Trap(50, 5), 50, seed=0, method="mixing", max_evaluations=3000).trials._rows
+    assert not any(cliff_in(rows.strings[:n], rows.values[:n]) for n in range(50, 3000, 50))
+
+
+def test_the_front_of_two_traps_is_found_whole():
+    trap = Trap(30, 5)
+    result = pareto(
+        lambda x: {"a": trap(x), "b": trap(1 - x)}, 30, BOTH, seed=0, max_evaluations=5000
+    )
+    assert points(result.front) == {(30 - i, 24 + i) for i in range(7)}
+
+
+def test_a_front_that_no_sum_models_is_found_by_its_neighbours():
+    def lotz(x):
+        return {"a": x.cumprod().sum(), "b": (1 - x[::-1]).cumprod().sum()}
+
+    front = pareto(lotz, 24, BOTH, seed=0, max_evaluations=5000).front
+    assert points(front) == {(i, 24 - i) for i in range(25)}
+
+
+def test_a_concave_front_is_covered_in_few_evaluations():
+    def arc(p):
+        return {"a": p["u"] - p["v"], "b": (1 - p["u"]) ** 2 - p["v"]}
+
+    front = pareto(
+        arc, Space({"u": Real(0, 1), "v": Real(0, 1)}), BOTH, seed=0, max_evaluations=50
+    ).front
+    on_it = sorted(trial.params["u"] for trial in front if trial.params["v"] < 0.01)
+    assert np.diff([0, *on_it, 1]).max() < 0.2
