@@ -23,11 +23,17 @@ FLAGS = """
     -fira-region=all
 """.split()  # noqa: SIM905
 
-source, bits = sys.argv[1:]
-flags = ["-Os", *(flag for flag, bit in zip(FLAGS, bits, strict=True) if bit == "1")]
-with tempfile.TemporaryDirectory() as folder:
-    compiled = Path(folder, "out.o")
-    subprocess.run(["gcc", *flags, "-c", Path(source).resolve(), "-o", compiled], check=True)
-    sizes = subprocess.check_output(["size", compiled], text=True).splitlines()[1].split()
-print(*flags)
-print(int(sizes[0]) + int(sizes[1]))  # the last line is the value
+
+def size_of(source, flags):
+    with tempfile.TemporaryDirectory() as folder:
+        compiled = Path(folder, "out.o")
+        subprocess.run(["gcc", *flags, "-c", Path(source).resolve(), "-o", compiled], check=True)
+        sizes = subprocess.check_output(["size", compiled], text=True).splitlines()[1].split()
+    return int(sizes[0]) + int(sizes[1])
+
+
+if __name__ == "__main__":
+    source, bits = sys.argv[1:]
+    flags = ["-Os", *(flag for flag, bit in zip(FLAGS, bits, strict=True) if bit == "1")]
+    print(*flags)
+    print(size_of(source, flags))  # the last line is the value

@@ -1,8 +1,9 @@
 """The public instances and black boxes. They lie beside the project, and are no part of it."""
 
 import csv
+import importlib
 import os
-import runpy
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -22,9 +23,11 @@ def table(name):
 
 def black_box(name, seed):
     """A plain NumPy objective on shuffled and masked bits, with `n_bits` and `optimum`."""
-    return _black_boxes()["black_box"](name, seed)
+    return module("reference/black_boxes.py")["black_box"](name, seed)
 
 
 @cache
-def _black_boxes():
-    return runpy.run_path(path("reference/black_boxes.py"))
+def module(name):
+    """The names of a script, which may import its neighbours."""
+    sys.path.append(str(path(name).parent))
+    return vars(importlib.import_module(path(name).stem))
