@@ -1,19 +1,22 @@
 """Reads a data file line by line, so that every refusal names the file, the line and the cause."""
 
+import bz2
 import gzip
 import lzma
 import math
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from pathlib import Path
 from types import TracebackType
 from typing import IO, Self
 
 MAX_LINE_CHARACTERS = 2**26
 MAX_FILE_CHARACTERS = 2**31
+MAX_WHOLE_NUMBER = 2**53  # float64 holds every whole number up to here, and so every such sum
 
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
 class FormatError(ValueError):
@@ -21,7 +24,7 @@ class FormatError(ValueError):
 
 
 def plain_suffix(path: Path) -> str:
-    """The lower-case extension beneath any `.gz` or `.xz`."""
+    """The lower-case extension beneath any `.gz`, `.xz` or `.bz2`."""
     return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
@@ -63,7 +66,9 @@ class TextFile:
     def _read_line(self) -> str:
         try:
             line: str = self._stream.readline(MAX_LINE_CHARACTERS)
-        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            if getattr(error, "errno", None):  # the disk's fault; gzip and bz2 give no errno
+                raise
             raise self.error(f"the file cannot be decompressed ({error})") from error
         self.line_number += bool(line)
         self._characters += len(line)
@@ -96,19 +101,39 @@ class TextFile:
             raise self.unexpected(f"the end of the file after {after}", *words)
 
     def integer(self, word: str, what: str, least: int, most: int) -> int:
+        """A whole number in a range. It may be written as a float, as `numpy.savetxt` does."""
         try:
             value = int(word)
         except ValueError:
-            raise self.unexpected(f"{what} as a whole number", word) from None
+            real = self._float(word, f"{what} as a whole number")
+            if not real.is_integer():
+                raise self.unexpected(f"{what} as a whole number", word) from None
+            value = int(real)
         if not least <= value <= most:
             raise self.error(f"{what} is {value:,}, outside the range {least:,} to {most:,}")
         return value
 
     def number(self, word: str, what: str) -> float:
-        try:
-            value = float(word)
-        except ValueError:
-            raise self.unexpected(f"{what} as a number", word) from None
+        """A finite number. One that is written as a whole number is exact, or else refused."""
+        value = self.rounded(word, what)
+        if abs(value) >= MAX_WHOLE_NUMBER and is_written_whole(word) and Decimal(word) != value:
+            raise self.error(f"{what} is {word[:60]}, which is past 2^53 and would be rounded")
+        return value
+
+    def rounded(self, word: str, what: str) -> float:
+        """The float nearest to a finite number."""
+        value = self._float(word, f"{what} as a number")
         if not math.isfinite(value):
             raise self.unexpected(f"{what} as a finite number", word)
         return value
+
+    def _float(self, word: str, expected: str) -> float:
+        try:
+            return float(word)
+        except ValueError:
+            raise self.unexpected(expected, word) from None
+
+
+def is_written_whole(word: str) -> bool:
+    """Whether a number has neither a point nor an exponent."""
+    return word.lstrip("+-").isdecimal()

@@ -1,6 +1,8 @@
+import bz2
 import csv
 import gzip
 import lzma
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,13 @@ AS_SAVED = {
     "no final newline": ("", bytes.rstrip),
     "gzip": (".gz", gzip.compress),
     "xz": (".xz", lzma.compress),
+    "bzip2": (".bz2", bz2.compress),
+    "numbers as NumPy writes them": (
+        "",
+        lambda text: re.sub(
+            rb"(?<!\S)-?\d{1,2}(?!\S)", lambda number: b"%.18e" % int(number[0]), text
+        ),
+    ),
 }
 
 
@@ -56,10 +65,9 @@ def test_files_as_users_save_them_read_as_the_clean_file(name, variant, tmp_path
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_file_cut_short_is_refused(name, tmp_path):
     text = (SAMPLES / name).read_text().split("%")[0].rstrip()
-    (tmp_path / name).write_text(text.rpartition(" ")[0])
-    with pytest.raises(
-        FormatError, match=rf"{name}, line \d+: (the file ends early|expected 'i j)"
-    ):
+    (tmp_path / name).write_text(text.rsplit(" ", 3 if "cnf" in name else 1)[0])
+    cause = "the file ends early|expected 'i j|the clause has no closing 0"
+    with pytest.raises(FormatError, match=rf"{name}, line \d+: ({cause})"):
         read(tmp_path / name, *EXPECTED[name][:2])
 
 
@@ -92,6 +100,18 @@ def test_a_file_cut_short_is_refused(name, tmp_path):
         ("wcnf", "p cnf 2 1\n1 0", "line 1: expected a header 'p wcnf"),
         ("wcnf", "-2 1 0", "line 1: .* negative"),
         ("wcnf", "h 1000000000000 0", "line 1: a literal is"),
+        ("maxcut", "3 1\n1.5 2 1", "line 2: expected an index as a whole number, found '1.5'"),
+        ("maxcut", "3 1\ninf 2 1", "line 2: expected an index as a whole number"),
+        ("wcnf", "h 1 2 0\n1200 -1\n1500 -2 3 0", "line 2: the clause has no closing 0"),
+        ("wcnf", "p wcnf 9 3\n1 1 0\n2 -1\n3 2 0", "line 3 has no closing 0"),
+        ("cnf", "p cnf 3 3\n1 0\n-1 2\n2 3 0", "line 3 has no closing 0"),
+        ("wcnf", f"{2**55 + 1} 1 0\n{2**55} -1 0", "line 1: .* past 2.53"),
+        ("wcnf", f"{2**53} 1 0\n1 -1 0", "line 2: the weights add up to over 2.53"),
+        ("wcnf", f"p wcnf 1 1 {2**60 + 3}\n{2**60} 1 0", "line 2: the weights add up"),
+        ("maxcut", f"3 2\n1 2 {2**53}\n2 3 -1", "line 3: the weights add up"),
+        ("biqmac", f"2 2\n1 2 {2**52}\n1 1 1", "line 3: the weights add up"),
+        ("qbsolv", f"p qubo 0 1 1 0\n0 0 {2**53 + 1}", "line 2: .* past 2.53"),
+        ("nk", f"1 0\n0\n{2**53}\n1\nOptimum: 1", "line 4: the weights add up"),
     ],
 )
 def test_damage_is_refused_with_its_line_and_cause(format, text, message, tmp_path):
@@ -106,9 +126,10 @@ def test_damage_is_refused_with_its_line_and_cause(format, text, message, tmp_pa
         ("a.cnf", "p cnf 1 0".encode("utf-16"), "UTF-16"),
         ("a.cnf.gz", gzip.compress(b"p cnf 1 1\n1 0\n")[:-9], "decompressed"),
         ("a.cnf.xz", b"p cnf 1 0", "decompressed"),
+        ("a.cnf.bz2", b"p cnf 1 0", "decompressed"),
         ("a.txt", b"2 1\n1 2 1", "give the format"),
     ],
-    ids=["utf-16", "short gzip", "no xz", "ambiguous"],
+    ids=["utf-16", "short gzip", "no xz", "no bzip2", "ambiguous"],
 )
 def test_unreadable_files_name_the_cause(name, content, cause, tmp_path):
     (tmp_path / name).write_bytes(content)
@@ -121,6 +142,30 @@ def test_a_wcnf_header_without_top_makes_all_clauses_soft(tmp_path):
     problem = read(tmp_path / "a.wcnf")
     assert problem([[0], [1]]).tolist() == [5, 3]
     assert problem.is_feasible([1])
+
+
+@pytest.mark.parametrize("name", ["small.cnf", "old.wcnf"])
+def test_a_last_clause_that_the_header_counts_may_lack_its_zero(name, tmp_path):
+    text = (SAMPLES / name).read_text().split("%")[0].rstrip()
+    (tmp_path / name).write_text(text.removesuffix("0"))
+    with pytest.warns(UserWarning, match="may have been cut short"):
+        problem = read(tmp_path / name)
+    assert_array_equal(problem(all_strings(4)), read(SAMPLES / name)(all_strings(4)))
+
+
+def test_large_weights_within_the_limit_are_exact_under_any_top(tmp_path):
+    top = 2**64 - 1
+    (tmp_path / "a.wcnf").write_text(
+        f"p wcnf 2 3 {top}\n{top} 2 0\n{2**52} 1 0\n{2**52 - 1} -1 0\n"
+    )
+    problem = read(tmp_path / "a.wcnf")
+    assert problem([[0, 1], [1, 1]]).tolist() == [2**52, 2**52 - 1]
+    assert not problem.is_feasible([1, 0])
+
+
+def test_weights_written_as_floats_may_have_any_size(tmp_path):
+    (tmp_path / "a").write_text("2 1\n1 2 1e30")
+    assert read(tmp_path / "a", "maxcut")([0, 1]) == 1e30
 
 
 def test_another_sense_forgets_the_optimum():

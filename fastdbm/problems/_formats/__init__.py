@@ -31,7 +31,7 @@ def read(
     instance: int | None = None,
     sense: Sense | None = None,
 ) -> Problem:
-    """Read a problem from a file: plain, `.gz` or `.xz`.
+    """Read a problem from a file: plain, `.gz`, `.xz` or `.bz2`.
 
     Parameters
     ----------

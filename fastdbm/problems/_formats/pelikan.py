@@ -7,6 +7,7 @@ import numpy as np
 
 from fastdbm._checks import MAX_BITS, MAX_TERMS
 from fastdbm._text import TextFile
+from fastdbm.problems._formats.weights import Weights
 from fastdbm.problems._nk import NK
 
 
@@ -21,15 +22,15 @@ def read_nk(file: TextFile) -> NK:
     def word(what: str) -> str:
         return next(words, None) or file.line(what)[0]
 
-    neighbors, tables = array("i"), array("d")
+    neighbors, tables = array("i"), Weights(file, "a table entry")
     for _ in range(n * (k + 1)):
         neighbors.append(file.integer(word("more indices"), "an index", 0, n - 1))
     for _ in range(n << (k + 1)):
-        tables.append(file.number(word("more table entries"), "a table entry"))
+        tables.append(word("more table entries"))
     label, _, value = word("'Optimum: value'").partition(":")
     if label.lower() != "optimum":
         raise file.unexpected("'Optimum: value' after the tables", label)
     optimum = file.number(value or word("the optimum"), "the optimum")
     if extra := next(words, None):
         raise file.unexpected("the end of the file after the optimum", extra)
-    return NK(np.reshape(neighbors, (n, -1)), np.reshape(tables, (n, -1)), optimum=optimum)
+    return NK(np.reshape(neighbors, (n, -1)), tables.values().reshape(n, -1), optimum=optimum)

@@ -16,7 +16,7 @@ def read_orlib(file: TextFile, instance: int | None) -> QUBO:
     if instance is None or instance > count:
         raise file.error(f"choose an instance (--instance) from this file's 1 to {count}")
     for number in range(1, count + 1):
-        entries = read_counted_triples(file)
+        entries = read_counted_triples(file, is_triangle=True)
         if number == instance:
             chosen = entries
     file.expect_end(f"the header's {count} problems")
@@ -24,7 +24,7 @@ def read_orlib(file: TextFile, instance: int | None) -> QUBO:
 
 
 def read_biqmac(file: TextFile) -> QUBO:
-    entries = read_counted_triples(file)
+    entries = read_counted_triples(file, is_triangle=True)
     file.expect_end(f"the header's {len(entries.weights):,} entries")
     return _qubo(_mirrored(file, entries), "min")
 

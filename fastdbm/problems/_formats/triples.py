@@ -8,6 +8,7 @@ import numpy as np
 from fastdbm._checks import MAX_BITS, MAX_TERMS
 from fastdbm._text import TextFile
 from fastdbm._types import Floats, Int32s, Ints
+from fastdbm.problems._formats.weights import Weights
 
 
 class Triples(NamedTuple):
@@ -17,24 +18,26 @@ class Triples(NamedTuple):
     line_numbers: Ints
 
 
-def read_triples(file: TextFile, n_bits: int, count: int, first_index: int) -> Triples:
+def read_triples(
+    file: TextFile, n_bits: int, count: int, first_index: int, is_triangle: bool = False
+) -> Triples:
+    """In one triangle of a symmetric matrix, an entry off the diagonal stands for two."""
     # These grow with the lines that are really there, whatever the header claims.
-    pairs, weights, line_numbers = array("i"), array("d"), array("q")
+    pairs, weights, line_numbers = array("i"), Weights(file, "a weight"), array("q")
     last_index = first_index + n_bits - 1
     what = f"'i j weight', on each of {count:,} lines"
     for _ in range(count):
         i, j, weight = file.line(what, 3)
         pairs.append(file.integer(i, "an index", first_index, last_index) - first_index)
         pairs.append(file.integer(j, "an index", first_index, last_index) - first_index)
-        weights.append(file.number(weight, "a weight"))
+        weights.append(weight, 2 if is_triangle and pairs[-1] != pairs[-2] else 1)
         line_numbers.append(file.line_number)
-    return Triples(
-        n_bits, np.array(pairs).reshape(-1, 2), np.array(weights), np.array(line_numbers)
-    )
+    return Triples(n_bits, np.array(pairs).reshape(-1, 2), weights.values(), np.array(line_numbers))
 
 
-def read_counted_triples(file: TextFile) -> Triples:
+def read_counted_triples(file: TextFile, is_triangle: bool = False) -> Triples:
     """A line `n m`, then m triples that count from 1."""
     n, m = file.line("a header 'variables entries'", 2)
     n_bits = file.integer(n, "the number of variables", 1, MAX_BITS)
-    return read_triples(file, n_bits, file.integer(m, "the number of entries", 0, MAX_TERMS), 1)
+    count = file.integer(m, "the number of entries", 0, MAX_TERMS)
+    return read_triples(file, n_bits, count, 1, is_triangle)
