@@ -12,6 +12,8 @@ from typing import NamedTuple, Protocol
 
 from fastdbm._deadline import check_deadline
 
+_STEPS_TO_CATCH_UP = 10  # like the last; EM's steps mostly shrink, so the rest add up to fewer
+
 
 class Model(Protocol):
     def enter(self, beta: float) -> None:
@@ -25,11 +27,14 @@ class Model(Protocol):
 
 
 class Stage(NamedTuple):
-    """EM at one β, which ends early once a step changes the energy by less than `tolerance`."""
+    """EM at one β, which ends early once a step changes the energy by less than `tolerance`,
+    or by too little for it to fall to the energy of a `rival`.
+    """
 
     beta: float
     max_steps: int
     tolerance: float = 0.0
+    rival: float = math.inf
 
 
 @dataclass
@@ -61,7 +66,8 @@ def anneal(
             model.m_step()
             trace.beta.append(stage.beta)
             trace.free_energy.append(energy)
-            trace.converged = abs(previous - energy) < stage.tolerance
+            least_change = max(stage.tolerance, (energy - stage.rival) / _STEPS_TO_CATCH_UP)
+            trace.converged = abs(previous - energy) < least_change
             if trace.converged:
                 break
             previous = energy

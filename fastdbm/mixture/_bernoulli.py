@@ -36,14 +36,14 @@ class BernoulliFamily(Annealable[Bernoullis]):
     prior_count: float
     last_beta, overshoot = 1.0, 1.2
 
-    def estimate(self, points: Floats, masses: Floats, previous: Bernoullis | None) -> Bernoullis:
+    def estimate(self, rows: Rows, masses: Floats, previous: Bernoullis | None) -> Bernoullis:
         counts = masses.sum(axis=1)
-        ones = masses @ points.T + self.prior_count * self.prior_mean
+        ones = masses @ rows.points.T + self.prior_count * self.prior_mean
         means = ones / (counts[:, None] + self.prior_count)
         return Bernoullis(mixing_weights(counts, self.concentration), _inside(means))
 
-    def log_joint(self, points: Floats, parameters: Bernoullis) -> Floats:
-        return _log_joint(points, *parameters)
+    def log_joint(self, rows: Rows, parameters: Bernoullis) -> Floats:
+        return _log_joint(rows.points, *parameters)
 
     def log_prior(self, parameters: Bernoullis) -> float:
         weights, means = parameters

@@ -16,12 +16,21 @@ Parameters = TypeVar("Parameters")
 class Family(ABC, Generic[Parameters]):
     """A kind of component, with its prior. V and its like have a row a component."""
 
+    # The log-likelihood that one more component gains by fitting noise, where that is enough to
+    # mislead the moves.
+    chance_gain: float = 0.0
+
+    @property
+    def pilot(self) -> "Family[Any] | None":
+        """A simpler family, if the clusters are better found with that one first."""
+        return None
+
     @abstractmethod
-    def estimate(self, points: Floats, masses: Floats, previous: Parameters | None) -> Parameters:
+    def estimate(self, rows: Rows, masses: Floats, previous: Parameters | None) -> Parameters:
         """The maximum a posteriori estimate, or one better than `previous`, given weights × V."""
 
     @abstractmethod
-    def log_joint(self, points: Floats, parameters: Parameters) -> Floats:
+    def log_joint(self, rows: Rows, parameters: Parameters) -> Floats:
         """log a_i P_i(x_μ), in a new array."""
 
     def log_prior(self, parameters: Parameters) -> float:
@@ -54,6 +63,7 @@ class StandIn(NamedTuple):
 
     family: Annealable[Any]
     rows: Rows
+    anneals: bool = True  # if not, it only suggests where the moves should split
 
 
 class Mixture:
@@ -74,7 +84,7 @@ class Mixture:
 
     def e_step(self) -> float:
         """V_μi ∝ (a_i P_i(x_μ))^β."""
-        self.shares = self.family.log_joint(self.rows.points, self.parameters)
+        self.shares = self.family.log_joint(self.rows, self.parameters)
         total = float(normalise(self.shares, self.beta) @ self.rows.weights) / self.beta
         self.log_likelihood = total / self.total_weight
         self.energy = -(total + self.family.log_prior(self.parameters)) / self.total_weight
@@ -82,7 +92,7 @@ class Mixture:
 
     def m_step(self) -> None:
         masses = self.shares * self.rows.weights
-        self.parameters = self.family.estimate(self.rows.points, masses, self.parameters)
+        self.parameters = self.family.estimate(self.rows, masses, self.parameters)
 
     def run(self, stage: Stage) -> "Mixture":
         """EM, and a last E-step, so that the energy and V are those of the final parameters."""

@@ -42,6 +42,9 @@ class MixtureEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Parameters that the user wants EM to start from, if any."""
         return None
 
+    def _finish(self, mixture: Mixture) -> None:
+        """Amend the parameters that EM has found, if need be."""
+
     def _fit(self, table: NDArray[Any], sample_weight: ArrayLike | None) -> None:
         n_components = whole_number("n_components", self.n_components, most=MAX_COMPONENTS)
         check_size(len(table), n_components)
@@ -64,6 +67,7 @@ class MixtureEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 best = Fitting(family, rows, stand_ins, plan, report).best_of(n_init)
             else:
                 best = Mixture(family, rows, parameters=given).run(last_stage)
+            self._finish(best)
         self.trace_ = {
             "beta": np.array(best.trace.beta),
             "free_energy": np.array(best.trace.free_energy),

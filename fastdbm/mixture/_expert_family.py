@@ -10,6 +10,7 @@ from fastdbm._deadline import check_deadline
 from fastdbm._kernels.cpu.softmax import normalise
 from fastdbm._types import Floats
 from fastdbm.mixture._em import Family
+from fastdbm.mixture._rows import Rows
 from fastdbm.mixture._stand_ins import least_squares, residuals
 
 _LEAST_VARIANCE = 1e-8  # of standardised outputs
@@ -48,7 +49,8 @@ class ExpertFamily(Family[Experts]):
     prior_squares: float  # ψ
     prior_count: float  # c
 
-    def estimate(self, points: Floats, masses: Floats, previous: Experts | None) -> Experts:
+    def estimate(self, rows: Rows, masses: Floats, previous: Experts | None) -> Experts:
+        points = rows.points
         lines = least_squares(points, masses, self.ridge)
         squares = (masses * residuals(points, lines) ** 2).sum(axis=1)
         variances = (squares + self._squares_of_prior(lines)) / (
@@ -59,8 +61,8 @@ class ExpertFamily(Family[Experts]):
             gate = self._better_gate(points[:-1], masses, gate)
         return Experts(gate, lines, np.maximum(variances, _LEAST_VARIANCE))
 
-    def log_joint(self, points: Floats, parameters: Experts) -> Floats:
-        return log_joint(points, parameters)
+    def log_joint(self, rows: Rows, parameters: Experts) -> Floats:
+        return log_joint(rows.points, parameters)
 
     def log_prior(self, parameters: Experts) -> float:
         gate, lines, variances = parameters

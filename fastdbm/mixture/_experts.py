@@ -151,7 +151,7 @@ class MixtureOfExperts(RegressorMixin, MixtureEstimator):  # type: ignore[misc]
 
     def _keep(self, parameters: Experts, rows: Rows) -> None:
         gate, lines, variances = parameters
-        centre, scales = rows.mean(), rows.scales()
+        centre, scales = rows.mean, rows.scales()
         self.gate_coef_: Floats = gate[:, 1:] / scales[:-1]
         self.gate_intercept_: Floats = gate[:, 0] - self.gate_coef_ @ centre[:-1]
         self.coef_: Floats = lines[:, 1:] * scales[-1] / scales[:-1]

@@ -12,7 +12,7 @@ from fastdbm._annealing import Stage
 from fastdbm._progress import Report
 from fastdbm._types import Floats
 from fastdbm.mixture._em import Family, Mixture, StandIn
-from fastdbm.mixture._moves import SETTLE, split_and_merge
+from fastdbm.mixture._moves import settled, split_and_merge
 from fastdbm.mixture._rows import Rows
 from fastdbm.mixture._splitting import GrowingMixture
 from fastdbm.mixture._stand_ins import Centres
@@ -43,15 +43,25 @@ class Fitting:
         if plan.n_components == 1 or not plan.anneal:
             shares = k_means_shares(self.stand_ins[0].rows, plan.n_components, plan.rng)
             return self._reported(Mixture(self.family, self.rows, shares))
-        mixture = _best(map(self._annealed, self.stand_ins))
-        if plan.split_merge:
-            for better in split_and_merge(mixture, self.stand_ins, plan.rng):
+        mixture = _best(self._annealed(each) for each in self.stand_ins if each.anneals)
+        mixture = self._moved(mixture)
+        if self.family.pilot:
+            mixture = self._moved(
+                settled(Mixture(self.family, self.rows, mixture.shares).after(mixture))
+            )
+        return mixture
+
+    def _moved(self, mixture: Mixture) -> Mixture:
+        if self.plan.split_merge:
+            for better in split_and_merge(mixture, self.stand_ins, self.plan.rng):
                 mixture = self._reported(better)
         return mixture
 
     def _annealed(self, stand_in: StandIn) -> Mixture:
         grown = GrowingMixture(stand_in, self.plan.n_components, self.plan.rng).grow(self._reported)
-        return Mixture(self.family, self.rows, grown.shares).after(grown).run(SETTLE)
+        return settled(
+            Mixture(self.family.pilot or self.family, self.rows, grown.shares).after(grown)
+        )
 
     def _reported(self, mixture: Mixture) -> Mixture:
         self.n_stages += 1
@@ -68,7 +78,7 @@ def k_means_shares(
     rows: Rows, count: int, rng: np.random.RandomState, means: Floats | None = None
 ) -> Floats:
     """Plain EM's start: hard clusters, of k-means or around the given means."""
-    unit = float(np.sqrt(rows.variances().sum())) or 1.0
+    unit = float(np.sqrt(rows.variances.sum())) or 1.0
     scaled = rows.standardised(np.full(len(rows.points), unit))
     if means is None:
         n_seeds = min(count, len(rows.weights))
@@ -77,6 +87,6 @@ def k_means_shares(
         )
         centres, n_steps = seeds[np.arange(count) % n_seeds], 30
     else:
-        centres, n_steps = (means - rows.mean()) / unit, 0
+        centres, n_steps = (means - rows.mean) / unit, 0
     k_means = Stage(Centres.last_beta, n_steps, 1e-5)
     return Mixture(Centres(), scaled, parameters=centres).run(k_means).shares

@@ -6,20 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
-from fastdbm._checks import one_of
+from fastdbm._checks import one_of, real_number
 from fastdbm._types import Floats, Ints
 from fastdbm.mixture._arguments import amount, check_count, check_magnitude, flag, shaped
 from fastdbm.mixture._density import DensityMixture
-from fastdbm.mixture._em import Family, StandIn
+from fastdbm.mixture._em import Family, Mixture, StandIn
 from fastdbm.mixture._gaussian_family import (
     GaussianFamily,
     Gaussians,
+    component_size,
     log_joint,
     precision_factors,
     precisions,
 )
 from fastdbm.mixture._rows import Rows
-from fastdbm.mixture._stand_ins import Centres
+from fastdbm.mixture._shrinkage import shrunk
+from fastdbm.mixture._sketch import is_wide, sketch
+from fastdbm.mixture._stand_ins import Centres, Spreads
+
+_AXES = {"full": 2, "diag": 1, "spherical": 0}
+# The ratio of the columns' largest spread to their least, past which standardising may show other
+# clusters. Among many columns the clusters' own offsets give a ratio of 2, so more is asked there.
+_UNEVEN, _UNEVEN_IF_WIDE = 1.5, 3.0
 
 
 class GaussianMixture(DensityMixture):
@@ -46,6 +54,10 @@ class GaussianMixture(DensityMixture):
     covariance_prior, degrees_of_freedom_prior
         An inverse Wishart prior on each covariance, if either is given. By default its scale is
         the columns' variances, and its degrees of freedom their number.
+    shrinkage
+        The share, 0 to 1, of each full covariance's entries off the diagonal that is taken away
+        after EM. By default none is, unless an annealed fit with no covariance prior has many
+        columns, and fewer rows than parameters. Cross-validation then picks each component's share.
 
     Attributes
     ----------
@@ -76,6 +88,7 @@ class GaussianMixture(DensityMixture):
         mean_precision_prior: float = 0.0,
         covariance_prior: ArrayLike | None = None,
         degrees_of_freedom_prior: float | None = None,
+        shrinkage: float | None = None,
         random_state: int | np.random.RandomState | None = None,
         warm_start: bool = False,
         verbose: int = 0,
@@ -96,6 +109,7 @@ class GaussianMixture(DensityMixture):
         self.mean_precision_prior = mean_precision_prior
         self.covariance_prior = covariance_prior
         self.degrees_of_freedom_prior = degrees_of_freedom_prior
+        self.shrinkage = shrinkage
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
@@ -105,14 +119,23 @@ class GaussianMixture(DensityMixture):
 
     def _prepare(self, rows: Rows) -> tuple[Family[Any], Rows, list[StandIn]]:
         one_of("covariance_type", self.covariance_type, ("full", "diag", "spherical"))
+        if self.shrinkage is not None:
+            real_number("shrinkage", self.shrinkage, 0, 1)
         scales = rows.scales()
         if self.covariance_type == "full":
             check_count("components × features²", self.n_components * len(scales) ** 2)
         # Clusters may be round in the data's own units, or once each column is standardised.
-        units = [np.full_like(scales, np.sqrt(rows.variances().max()) or 1.0)]
-        if self.covariance_type != "spherical" and scales.max() > 1.5 * scales.min():
+        has_many = is_wide(rows, self.n_components)
+        units = [np.full_like(scales, np.sqrt(rows.variances.max()) or 1.0)]
+        uneven = _UNEVEN_IF_WIDE if has_many else _UNEVEN
+        if self.covariance_type != "spherical" and scales.max() > uneven * scales.min():
             units.append(scales)
-        stand_ins = [StandIn(Centres(), rows.standardised(unit)) for unit in units]
+        views = [rows.standardised(unit) for unit in units]
+        if not (has_many and self.anneal):
+            return self._family(rows), rows, [StandIn(Centres(), view) for view in views]
+        stand_ins = [StandIn(Centres(), sketch(view, self.n_components)) for view in views]
+        if self.covariance_type != "spherical":
+            stand_ins.append(StandIn(Spreads(), views[-1], anneals=False))
         return self._family(rows), rows, stand_ins
 
     def _family(self, rows: Rows) -> GaussianFamily:
@@ -121,7 +144,7 @@ class GaussianMixture(DensityMixture):
         ridge = 1e-6 * np.minimum(variances, 1)
         if self.reg_covar is not None:
             ridge[:] = amount("reg_covar", self.reg_covar)
-        mean = rows.mean() if self.mean_prior is None else self.mean_prior
+        mean = rows.mean if self.mean_prior is None else self.mean_prior
         mean_count = amount("mean_precision_prior", self.mean_precision_prior)
         scatter, count = np.diag(variances) if full else variances, float(mean_count > 0)
         scale, freedom = self.covariance_prior, self.degrees_of_freedom_prior
@@ -132,6 +155,8 @@ class GaussianMixture(DensityMixture):
             count += freedom + (n_features if full else 1) + 1
         if scale is not None:
             scatter = self._matrices("covariance_prior", scale, (), n_features)
+        size = component_size(_AXES[self.covariance_type], n_features)
+        has_many = is_wide(rows, self.n_components)
         return GaussianFamily(
             self.covariance_type,
             ridge,
@@ -140,7 +165,20 @@ class GaussianMixture(DensityMixture):
             mean_count,
             scatter,
             count,
+            size if has_many else 0,
+            has_many and full and len(rows.weights) < self.n_components * size,
         )
+
+    def _finish(self, mixture: Mixture) -> None:
+        share = self.shrinkage
+        if share is None:
+            starts = self.weights_init, self.means_init, self.precisions_init
+            priors = self.covariance_prior, self.degrees_of_freedom_prior
+            is_default = self.anneal and all(each is None for each in (*starts, *priors))
+            share = None if is_default and mixture.family.pilot else 0.0
+        if share != 0 and self.covariance_type == "full":
+            mixture.parameters = shrunk(mixture, share)
+            mixture.e_step()
 
     def _given_start(self, family: Family[Any], rows: Rows, rng: np.random.RandomState) -> Any:
         weights, means, inverses = self.weights_init, self.means_init, self.precisions_init
@@ -161,7 +199,7 @@ class GaussianMixture(DensityMixture):
         self, name: str, value: ArrayLike, count: tuple[int, ...], n_features: int
     ) -> Floats:
         """Check a value in scikit-learn's shape for the type; return matrices or diagonals."""
-        n_axes = {"full": 2, "diag": 1, "spherical": 0}[self.covariance_type]
+        n_axes = _AXES[self.covariance_type]
         if n_axes == 2 and np.ndim(value) == 0:
             value = shaped(name, value, (*count, 1, 1)) * np.eye(n_features)
         array = shaped(name, value, count + (n_features,) * n_axes)
@@ -197,5 +235,4 @@ class GaussianMixture(DensityMixture):
 
     def _n_parameters(self) -> int:
         count, n_features = self.means_.shape
-        spreads = (1, n_features, n_features * (n_features + 1) // 2)[self.covariances_.ndim - 1]
-        return int(count * (1 + n_features + spreads) - 1)
+        return int(count * component_size(self.covariances_.ndim - 1, n_features) - 1)

@@ -1,6 +1,7 @@
 """Split-and-merge moves at β = 1, which carry a spare component to where one is lacking.
 
-Merges and splits are priced on their own points alone. Only the most promising get a full EM run.
+After Ueda, Nakano, Ghahramani and Hinton (2000). Merges and splits are priced on their own points
+alone. Only the most promising get a full EM run.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,22 @@ from fastdbm.mixture._em import Mixture, StandIn
 from fastdbm.mixture._rows import Rows
 from fastdbm.mixture._splitting import Axes
 
-SETTLE = Stage(1.0, 40, 1e-4)  # two fits can be compared only once both have settled
-_LOCAL = Stage(1.0, 10, 1e-2)
-_LEAST_GAIN = 5e-4  # in the log-likelihood of a point
-_LEAST_SHARE = 0.05  # of its component's largest, for a point to count in a price
-_TRIES = 4
-_AXES_TRIED = 2
+_SETTLE = Stage(1.0, 40, 1e-4)  # two fits can be compared only once both have settled
+_LOCAL = Stage(1.0, 10, 1e-2)  # a price need only rank the moves
+_LEAST_GAIN = 5e-4  # in the log-likelihood of a point; a few times what settling leaves undone
+_LEAST_SHARE = 0.05  # of its component's largest, for a point to count in a price; it keeps few
+_TRIES = 4  # full runs, each as dear as all the pricing, before the moves are given up
+_AXES_TRIED = 2  # the widest axis may be a cluster's own length, with two clusters side by side
 _HOPE = 3  # a full run lets the neighbours adapt, so a move may win that seems to lose
+_UNCHANGED = 0.05  # a component that a move changed by less keeps its price, which is no surer
+
+# The rest are shares of a family's `chance_gain`.
+# Fits of the same clusters differ by about this much, so a smaller gain says nothing of new rows.
+_SIGNIFICANT = 0.25
+# A split of pure noise gains at least this, and a merge of its halves loses it.
+_SPURIOUS = 0.5
+_WORTH_REFINING = 0.3  # a cut that gains less at once, before any EM, has not found two clusters
+_LOCAL_ROUGHNESS = 0.1  # a price is no surer than this
 
 
 class Split(NamedTuple):
@@ -34,14 +44,25 @@ class Split(NamedTuple):
         return share * parts
 
 
+def settled(mixture: Mixture, rival: Mixture | None = None) -> Mixture:
+    """The mixture after EM, which ends early if it is clearly not going to beat the `rival`."""
+    stage = _SETTLE._replace(tolerance=_SETTLE.tolerance * _least_gain(mixture) / _LEAST_GAIN)
+    if rival is not None and mixture.family.chance_gain:
+        stage = stage._replace(rival=rival.energy)
+    return mixture.run(stage)
+
+
 def split_and_merge(
     mixture: Mixture, stand_ins: Sequence[StandIn], rng: np.random.RandomState
 ) -> Iterator[Mixture]:
     """Yield ever better mixtures, until no move helps."""
+    priced: list[tuple[Floats, Split]] = []
     for _ in range(2 * len(mixture.shares)):
-        for shares in _Proposals(mixture, stand_ins, rng).best():
-            trial = Mixture(mixture.family, mixture.rows, shares).run(SETTLE)
-            if trial.beats(mixture, _LEAST_GAIN):
+        proposals = _Proposals(mixture, stand_ins, rng)
+        priced = proposals.splits(priced if proposals.chance else [])  # afresh, where that is cheap
+        for shares in proposals.best([split for _, split in priced]):
+            trial = settled(Mixture(mixture.family, mixture.rows, shares), mixture)
+            if trial.beats(mixture, _least_gain(mixture)):
                 mixture = trial.after(mixture)
                 yield mixture
                 break
@@ -49,23 +70,42 @@ def split_and_merge(
             return
 
 
+def _least_gain(mixture: Mixture) -> float:
+    return max(_LEAST_GAIN, _SIGNIFICANT * mixture.family.chance_gain / len(mixture.rows.weights))
+
+
 class _Proposals:
     def __init__(
         self, mixture: Mixture, stand_ins: Sequence[StandIn], rng: np.random.RandomState
     ) -> None:
         self.mixture, self.stand_ins, self.rng = mixture, stand_ins, rng
+        self.chance = mixture.family.chance_gain * float(mixture.rows.weights.mean())
 
-    def best(self) -> Iterator[Floats]:
+    def splits(self, earlier: list[tuple[Floats, Split]]) -> list[tuple[Floats, Split]]:
+        """Each component's best split, with the share on which it was priced."""
+        shares, weights = self.mixture.shares, self.mixture.rows.weights
+        priced = []
+        for k, share in enumerate(shares if len(shares) > 2 else []):
+            if earlier and np.abs(share - earlier[k][0]) @ weights < _UNCHANGED * (share @ weights):
+                priced.append(earlier[k])
+            else:
+                priced.append((share, self._split(share)))
+        return priced
+
+    def best(self, splits: list[Split]) -> Iterator[Floats]:
         """V after each promising move: merge a pair, then split another component or the pair."""
         shares = self.mixture.shares
         merges = sorted((self._loss(shares[pair]), pair) for pair in _closest_pairs(shares))
-        splits = [self._split(share) for share in shares] if len(shares) > 2 else []
         moves: list[tuple[float, list[int], int, Split]] = []
-        for loss, pair in merges[:_TRIES]:
+        spurious = _SPURIOUS * self.chance
+        for rank, (loss, pair) in enumerate(merges[:_TRIES]):
             options = [(k, split) for k, split in enumerate(splits) if k not in pair]
-            moves += [(s.gain - loss, pair, k, s) for k, s in options if _HOPE * s.gain > loss]
+            hopeful = spurious + (loss - spurious) / _HOPE
+            moves += [(s.gain - loss, pair, k, s) for k, s in options if s.gain > hopeful]
+            if self.chance and rank >= _TRIES // 2:  # pairs further apart are seldom cut wrongly
+                continue
             again = self._split(shares[pair].sum(axis=0))
-            if again.gain > loss + _LEAST_GAIN * self.mixture.total_weight:
+            if again.gain > loss + _least_gain(self.mixture) * self.mixture.total_weight:
                 moves.append((again.gain - loss, pair, pair[0], again))
         for _, (i, j), k, split in sorted(moves, key=lambda move: -move[0])[:_TRIES]:
             moved = shares.copy()
@@ -76,8 +116,8 @@ class _Proposals:
     def _alone(self, share: Floats) -> tuple[Ints, Mixture]:
         """The points that a share covers, and one component fitted to them."""
         members = np.flatnonzero(share >= _LEAST_SHARE * share.max())
-        points, weights = self.mixture.rows
-        rows = Rows(points.take(members, axis=1), (weights * share)[members])
+        whole = self.mixture.rows
+        rows = Rows(whole.points.take(members, axis=1), (whole.weights * share)[members])
         single = Mixture(self.mixture.family, rows, np.ones((1, len(members))))
         single.e_step()
         return members, single
@@ -92,14 +132,24 @@ class _Proposals:
     def _split(self, share: Floats) -> Split:
         members, single = self._alone(share)
         best = Split(-np.inf, members, np.ones((2, len(members))))
+        doubles = []
         for stand_in in self.stand_ins:
             axes = Axes(stand_in, share, self.rng)
             points = stand_in.rows.points.take(members, axis=1)
-            for rank in range(min(_AXES_TRIED, len(axes.variances))):
-                double = Mixture(single.family, single.rows, axes.halves(points, rank)).run(_LOCAL)
-                gain = _gain(single, double)
-                if gain > best.gain and double.n_flaws() <= 2 * single.n_flaws():
-                    best = Split(gain, members, double.shares)
+            for rank in range(1 if self.chance else min(_AXES_TRIED, len(axes.variances))):
+                doubles.append(Mixture(single.family, single.rows, axes.halves(points, rank)))
+        stage = _LOCAL
+        if self.chance:  # steps are dear in many columns, so only the best cut goes on
+            doubles = [min(doubles, key=Mixture.e_step)]
+            if _gain(single, doubles[0]) < _WORTH_REFINING * self.chance:
+                return best
+            doubles[0].m_step()
+            roughness = _LOCAL_ROUGHNESS * self.chance / single.total_weight
+            stage = stage._replace(tolerance=max(stage.tolerance, roughness))
+        for double in doubles:
+            gain = _gain(single, double.run(stage))
+            if gain > best.gain and double.n_flaws() <= 2 * single.n_flaws():
+                best = Split(gain, members, double.shares)
         return best
 
 

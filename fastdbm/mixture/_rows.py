@@ -1,6 +1,8 @@
 """Weighted data."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 from fastdbm._types import Floats
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Rows:
     """The data's rows, stored as the columns of `points`: long rows suit NumPy's loops."""
 
     points: Floats
@@ -20,31 +23,48 @@ class Rows(NamedTuple):
 
         A fit then cannot tell a weight of 2 from a repeated row, nor depend on the rows' order.
         """
-        table, weights = np.ascontiguousarray(table[weights > 0]), weights[weights > 0]
+        table, weights = table[weights > 0], weights[weights > 0]
         keys = np.packbits(table, axis=1) if table.dtype == bool else table + 0.0  # −0 becomes 0
-        keys = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        totals = np.bincount(inverse, weights).astype(np.float64)
-        return cls(np.ascontiguousarray(table[first].T, np.float64), totals)
+        keys = np.ascontiguousarray(keys)
+        order = keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel().argsort(kind="stable")
+        keys = keys[order]
+        is_first = np.append(True, (keys[1:] != keys[:-1]).any(axis=1))
+        totals = np.bincount(is_first.cumsum() - 1, weights[order]).astype(np.float64)
+        return cls(np.ascontiguousarray(table[order[is_first]].T, np.float64), totals)
 
+    @cached_property
     def mean(self) -> Floats:
         # Measured from the first point, a constant column's mean is exact.
         origin = self.points[:, :1]
         mean: Floats = origin[:, 0] + (self.points - origin) @ self.weights / self.weights.sum()
         return mean
 
+    @cached_property
+    def centred(self) -> Floats:
+        return self.points - self.mean[:, None]
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Of `centred`."""
+        return np.square(self.centred)
+
+    @cached_property
+    def square_norms(self) -> Floats:
+        """Of `centred`."""
+        norms: Floats = np.einsum("ij,ij->j", self.centred, self.centred)
+        return norms
+
+    @cached_property
     def variances(self) -> Floats:
-        squares = (self.points - self.mean()[:, None]) ** 2
-        variances: Floats = squares @ self.weights / self.weights.sum()
+        variances: Floats = self.squares @ self.weights / self.weights.sum()
         return variances
 
     def scales(self) -> Floats:
         """Each column's standard deviation, or 1 if it is constant."""
-        variances = self.variances()
-        return np.sqrt(np.where(variances > 0, variances, 1))
+        return np.sqrt(np.where(self.variances > 0, self.variances, 1))
 
     def standardised(self, scales: Floats) -> "Rows":
-        return Rows((self.points - self.mean()[:, None]) / scales[:, None], self.weights)
+        return Rows(self.centred / scales[:, None], self.weights)
 
     def drawn(self, masses: Floats, count: int, rng: np.random.RandomState) -> "Rows":
         """A systematic sample of `count` points in proportion to `masses`, with equal weights."""

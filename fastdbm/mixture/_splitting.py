@@ -9,13 +9,15 @@ from fastdbm._deadline import check_deadline
 from fastdbm._types import Floats
 from fastdbm.mixture._em import Mixture, StandIn
 
-_SAMPLE = 600  # points from which a component's axes are judged
-_POWER_STEPS = 4
+_SAMPLE = 600  # points from which a component's axes are judged; they fix a variance to about 6%
+_N_AXES = 4  # the moves try two, and a cut is tilted towards the others
+_MOST_EXACT = 24  # coordinates; beyond, the power method finds those axes sooner
+_POWER_STEPS = 4  # enough for an axis that stands out, and no other is worth a split
 _TILT = 0.2  # of a cut, at random, so that starts differ
-_WARMING = 1.25  # β's least ratio from one stage to the next
-_STEPS_A_STAGE = 12
-_TOLERANCE = 1e-3  # in β times the free energy
-_STAGES_AT_FULL_SIZE = 3
+_WARMING = 1.25  # β's least ratio from one stage to the next, which bounds the number of stages
+# A stage need only bring the halves apart, since later stages go on from it.
+_STEPS_A_STAGE, _TOLERANCE = 12, 1e-3  # the latter is in β times the free energy
+_STAGES_AT_FULL_SIZE = 3  # these double β, which parts the halves of the last splits
 
 
 class Axes:
@@ -24,19 +26,21 @@ class Axes:
     def __init__(self, stand_in: StandIn, share: Floats, rng: np.random.RandomState) -> None:
         check_deadline()
         self.family, self.rng = stand_in.family, rng
-        points, weights = stand_in.rows.drawn(share * stand_in.rows.weights, _SAMPLE, rng)
-        self.single = self.family.estimate(points, weights[None], None)
-        deviations = self.family.deviations(points, self.single)
-        basis = rng.standard_normal((len(deviations), min(len(deviations), 4)))
-        if len(basis) > 4:
+        sample = stand_in.rows.drawn(share * stand_in.rows.weights, _SAMPLE, rng)
+        self.single = self.family.estimate(sample, sample.weights[None], None)
+        deviations = self.family.deviations(sample.points, self.single)
+        if len(deviations) <= _MOST_EXACT:
+            basis = np.eye(len(deviations))
+        else:
+            basis = rng.standard_normal((len(deviations), _N_AXES))
             for _ in range(_POWER_STEPS):
                 basis = deviations @ (deviations.T @ basis)
                 basis /= np.abs(basis).max() or 1
-        basis = np.linalg.qr(basis).Q
+            basis = np.linalg.qr(basis).Q
         projections = basis.T @ deviations
         variances, turn = np.linalg.eigh(projections @ projections.T / _SAMPLE)
-        self.variances = np.maximum(variances[::-1], 1e-100)
-        self.directions = (basis @ turn).T[::-1]
+        self.variances = np.maximum(variances[::-1][:_N_AXES], 1e-100)
+        self.directions = (basis @ turn).T[::-1][:_N_AXES]
 
     @property
     def critical_beta(self) -> float:
@@ -56,7 +60,9 @@ class Axes:
 
 class GrowingMixture(Mixture):
     def __init__(self, stand_in: StandIn, n_components: int, rng: np.random.RandomState) -> None:
-        super().__init__(*stand_in, shares=np.ones((1, len(stand_in.rows.weights))))
+        super().__init__(
+            stand_in.family, stand_in.rows, shares=np.ones((1, len(stand_in.rows.weights)))
+        )
         self.stand_in, self.n_components, self.rng = stand_in, n_components, rng
         self.ready: list[tuple[int, Axes]] = []
 

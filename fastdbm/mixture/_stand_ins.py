@@ -8,6 +8,7 @@ import numpy as np
 
 from fastdbm._types import Floats
 from fastdbm.mixture._em import Annealable
+from fastdbm.mixture._rows import Rows
 
 _LAST_BETA = 1e12  # on standardised data, rounding hides any finer scale
 _OVERSHOOT = 2.5
@@ -18,18 +19,28 @@ class Centres(Annealable[Floats]):
 
     last_beta, overshoot = _LAST_BETA, _OVERSHOOT
 
-    def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
-        means: Floats = masses @ points.T / masses.sum(axis=1, keepdims=True)
+    def estimate(self, rows: Rows, masses: Floats, previous: Floats | None) -> Floats:
+        means: Floats = masses @ rows.points.T / masses.sum(axis=1, keepdims=True)
         return means
 
-    def log_joint(self, points: Floats, parameters: Floats) -> Floats:
-        logs: Floats = parameters @ points
-        logs -= 0.5 * (parameters**2).sum(axis=1, keepdims=True)
-        logs -= 0.5 * np.einsum("ij,ij->j", points, points)
+    def log_joint(self, rows: Rows, parameters: Floats) -> Floats:
+        shifts = parameters - rows.mean
+        logs: Floats = shifts @ rows.centred
+        logs -= 0.5 * (shifts**2).sum(axis=1, keepdims=True)
+        logs -= 0.5 * rows.square_norms
         return logs
 
     def deviations(self, points: Floats, single: Floats) -> Floats:
         return points - single.T
+
+
+class Spreads(Centres):
+    """Suggests splits of clusters that share a mean, and differ in which columns vary most."""
+
+    def deviations(self, points: Floats, single: Floats) -> Floats:
+        sizes: Floats = np.abs(points - single.T)
+        sizes -= sizes.mean(axis=1, keepdims=True)
+        return sizes
 
 
 class Lines(Annealable[Floats]):
@@ -37,11 +48,11 @@ class Lines(Annealable[Floats]):
 
     last_beta, overshoot = _LAST_BETA, _OVERSHOOT
 
-    def estimate(self, points: Floats, masses: Floats, previous: Floats | None) -> Floats:
-        return least_squares(points, masses, 0.0)
+    def estimate(self, rows: Rows, masses: Floats, previous: Floats | None) -> Floats:
+        return least_squares(rows.points, masses, 0.0)
 
-    def log_joint(self, points: Floats, parameters: Floats) -> Floats:
-        return -0.5 * residuals(points, parameters) ** 2
+    def log_joint(self, rows: Rows, parameters: Floats) -> Floats:
+        return -0.5 * residuals(rows.points, parameters) ** 2
 
     def deviations(self, points: Floats, single: Floats) -> Floats:
         return residuals(points, single) * points[:-1]

@@ -86,6 +86,8 @@ def test_samples_have_each_components_moments(kind):
         (np.arange(30)[:, None] * [1e9, 2e9, -1e9], 2),
         (np.random.default_rng(0).normal(size=(6, 20)), 2),
         (np.array([[1.0, 2.0]]), 1),
+        (np.random.default_rng(0).normal(size=(30, 40)) * (np.arange(40) % 3), 4),
+        (np.arange(30)[:, None] * np.ones(25), 3),
     ],
 )
 def test_degenerate_data_gives_a_finite_fit_that_can_be_sampled(X, count, kind, anneal):
@@ -94,6 +96,62 @@ def test_degenerate_data_gives_a_finite_fit_that_can_be_sampled(X, count, kind, 
     assert np.isfinite(model.score(X))
     assert np.isfinite(model.sample(50)[0]).all()
     assert model.weights_.shape == (count,)
+
+
+def wide_clusters(n_rows, n_columns, seed):
+    """Twice that many rows, from five overlapping clusters of uneven size and width."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(5, 2 * n_rows, p=[0.4, 0.3, 0.15, 0.1, 0.05])
+    centres = rng.normal(size=(5, n_columns)) * 6 / np.sqrt(n_columns)
+    X = rng.normal(centres[labels], rng.uniform(0.5, 1.5, 5)[labels, None])
+    return X[:n_rows], X[n_rows:], labels[:n_rows]
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_columns"), [*((kind, 60) for kind in KINDS), ("spherical", 600)]
+)
+def test_clusters_are_found_in_many_columns(kind, n_columns):
+    X, _, labels = wide_clusters(1500, n_columns, 0)
+    model = GaussianMixture(5, covariance_type=kind, random_state=0)
+    assert adjusted_rand_score(labels, model.fit_predict(X)) > 0.95
+    assert model.lower_bound_ == pytest.approx(model.score(X))
+
+
+def test_wide_clusters_that_differ_only_in_which_columns_vary_are_found():
+    rng = np.random.default_rng(0)
+    labels = np.arange(4).repeat(400)
+    widths = rng.permuted(np.tile([0.5, 1.5], (4, 20)), axis=1)
+    X = rng.normal(0, widths[labels])
+    model = GaussianMixture(4, covariance_type="diag", random_state=0)
+    assert adjusted_rand_score(labels, model.fit_predict(X)) > 0.95
+
+
+def test_covariances_that_are_short_of_rows_are_shrunk_as_far_as_helps():
+    X, held_out, _ = wide_clusters(1500, 40, 1)
+    shrunk, plain = (GaussianMixture(5, shrinkage=s, random_state=0).fit(X) for s in (None, 0))
+    assert shrunk.score(held_out) > plain.score(held_out) + 1
+    mixing = np.random.default_rng(0).normal(size=(40, 40))  # strong correlations must stay
+    shrunk, plain = (GaussianMixture(shrinkage=s).fit(X[:400] @ mixing) for s in (None, 0))
+    assert shrunk.score(held_out @ mixing) > plain.score(held_out @ mixing) - 0.05
+
+
+@pytest.mark.parametrize(("n_rows", "options"), [(900, {}), (100, {"anneal": False})])
+def test_with_enough_rows_or_plain_em_nothing_is_shrunk(n_rows, options):
+    X = wide_clusters(n_rows, 30, 0)[0]
+    expected = np.cov(X.T, bias=True)
+    assert_allclose(GaussianMixture(**options).fit(X).covariances_[0], expected, atol=1e-5)
+    halved = GaussianMixture(shrinkage=0.5, **options).fit(X).covariances_[0]
+    assert_allclose(halved, (expected + np.diag(expected.diagonal())) / 2, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["diag", "spherical"])
+def test_tight_clusters_far_from_the_mean_keep_their_variances(kind):
+    noise = np.random.default_rng(0).normal(size=(200, 2))
+    X = np.vstack([noise + 1e9, noise - 1e9])
+    model = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    variances = noise.var(axis=0) if kind == "diag" else noise.var(axis=0).mean()
+    assert_allclose(model.covariances_, [variances] * 2, rtol=1e-5)
+    assert model.lower_bound_ == pytest.approx(model.score(X))
 
 
 def test_bernoulli_components_are_recovered():

@@ -12,6 +12,7 @@ from fastdbm._kernels.cpu.softmax import normalise
 from fastdbm.mixture import BernoulliMixture, GaussianMixture, MixtureOfExperts
 from fastdbm.mixture._em import Mixture
 from fastdbm.mixture._rows import Rows
+from fastdbm.mixture._shrinkage import _SHARES, _likeliest_share
 
 RNG = np.random.default_rng(0)
 REALS = RNG.normal(size=(90, 3)) * [1, 3, 2] + 4 * RNG.integers(2, size=(90, 3))
@@ -80,12 +81,12 @@ def cases():
         yield pytest.param(family, rows, gaussian_logs, gaussian_prior, id=kind)
     family, rows, _ = BernoulliMixture(3, **COMMON)._prepare(bits)
     yield pytest.param(family, rows, bernoulli_logs, bernoulli_prior, id="bernoulli")
-    noise = {"variance_prior": 0.5 * reals.variances()[-1], "degrees_of_freedom_prior": 4}
+    noise = {"variance_prior": 0.5 * reals.variances[-1], "degrees_of_freedom_prior": 4}
     experts = MixtureOfExperts(3, alpha=2, gate_alpha=0.1, **noise)
     family, rows, (centres, lines) = experts._prepare(reals)
     yield pytest.param(family, rows, expert_logs, expert_prior, id="experts")
-    yield pytest.param(*centres, centre_logs, lambda _: 0, id="centres")
-    yield pytest.param(*lines, line_logs, lambda _: 0, id="lines")
+    yield pytest.param(*centres[:2], centre_logs, lambda _: 0, id="centres")
+    yield pytest.param(*lines[:2], line_logs, lambda _: 0, id="lines")
 
 
 CASES = pytest.mark.parametrize(("family", "rows", "logs", "prior"), list(cases()))
@@ -132,8 +133,23 @@ def test_the_m_step_is_a_maximum_of_the_posterior(family, rows, logs, prior):
     least = free_energy(rows, logs, prior, best, shares, 1)
     for step in (1e-3, -1e-3):  # were there a slope, one of these would go down it
         masses = (shares + step * random_shares(rows, 1)) * rows.weights
-        nearby = family.estimate(rows.points, masses, None)
+        nearby = family.estimate(rows, masses, None)
         assert free_energy(rows, logs, prior, nearby, shares, 1) > least
+
+
+@pytest.mark.parametrize("strength", [0.1, 0.5, 2])
+def test_shrinkage_takes_the_share_that_leaving_each_row_out_prefers(strength):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(25, 8)) + strength * rng.normal(size=(25, 2)) @ rng.normal(size=(2, 8))
+
+    def left_out(share, row):
+        others = np.delete(X, row, axis=0)
+        covariance = (1 - share) * np.cov(others.T, bias=True) + share * np.diag(X.var(axis=0))
+        return stats.multivariate_normal(others.mean(axis=0), covariance).logpdf(X[row])
+
+    expected = max(_SHARES, key=lambda share: sum(left_out(share, row) for row in range(25)))
+    deviations = (X - X.mean(axis=0)).T
+    assert _likeliest_share(deviations, np.ones(25), np.cov(X.T, bias=True)) == expected
 
 
 def test_normalise_equals_softmax():
