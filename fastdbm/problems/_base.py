@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from fastdbm._checks import MAX_BITS, MAX_TERMS, one_of, real_number, whole_number
 from fastdbm._kernels import bits
 from fastdbm._kernels.fitness import Batch
-from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats, Int32s, Ints, Sense
+from fastdbm.problems._terms import Form
 
 
 @runtime_checkable
@@ -79,8 +79,8 @@ class Problem(ABC):
     @abstractmethod
     def _values(self, batch: Batch) -> Floats: ...
 
-    def _terms(self) -> Terms | None:
-        """The value as a sum of terms, but for a constant, if it has that form."""
+    def _terms(self) -> Form | None:
+        """The value as a sum of terms, but for a constant, or None. It must return quickly."""
         return None
 
     def _identity(self) -> str:

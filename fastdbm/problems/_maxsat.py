@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_BITS
 from fastdbm._kernels import bits, fitness
-from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats, Sense
-from fastdbm.problems import _terms
 from fastdbm.problems._base import Problem, check_size, finite_floats, indices, rounding_tolerance
+from fastdbm.problems._terms import Clauses
 
 
 class MaxSAT(Problem):
@@ -61,6 +60,6 @@ class MaxSAT(Problem):
         cost = fitness.falsified_weight(batch, self._literals, self._bounds, self._weights)
         return len(self._weights) - cost if self._counts_satisfied else cost
 
-    def _terms(self) -> Terms:
-        weights = -self._weights if self._counts_satisfied else self._weights
-        return _terms.of_falsified_clauses(self._literals, self._bounds, weights)
+    def _terms(self) -> Clauses:
+        sign = -1.0 if self._counts_satisfied else 1.0
+        return Clauses(self._literals, self._bounds, self._weights, self._n_hard, sign)

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 
 from fastdbm._checks import MAX_TERMS, whole_number
 from fastdbm._kernels import fitness
-from fastdbm._kernels.terms import Terms
 from fastdbm._types import Floats
-from fastdbm.problems import _terms
 from fastdbm.problems._base import Problem, check_size, finite_floats, indices, rounding_tolerance
 from fastdbm.problems._elimination import exact_maximum
+from fastdbm.problems._terms import Tables
 
 
 class NK(Problem):
@@ -63,6 +62,6 @@ class NK(Problem):
     def _values(self, batch: fitness.Batch) -> Floats:
         return fitness.table_sum(batch, self._neighbors, self._tables)
 
-    def _terms(self) -> Terms | None:
+    def _terms(self) -> Tables | None:
         is_small = self._tables.size * (self.k + 1) <= MAX_TERMS and self.k < 10
-        return _terms.of_tables(self._neighbors, self._tables) if is_small else None
+        return Tables(self._neighbors, self._tables) if is_small else None

@@ -1,25 +1,76 @@
-"""The built-in problems as sums of terms, which equal their values but for a constant."""
+"""The built-in problems as sums of terms, which equal their values but for a constant.
+
+Each form holds a problem's own arrays, times a `factor`, so it takes no time to make.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from fastdbm._kernels.grouping import spans
 from fastdbm._kernels.terms import Terms
+from fastdbm._plain import storable
 from fastdbm._types import Floats, Int32s, Ints
 
 
-def of_spins(pairs: Int32s, couplings: Floats, fields: Floats) -> Terms:
-    """Σ couplings · sᵢsⱼ + Σ fields · sᵢ"""
-    proper = pairs[:, 0] != pairs[:, 1]  # a spin's square is constant
-    singles = np.c_[np.arange(len(fields)), np.full(len(fields), -1)]
-    return _products(np.concatenate([pairs[proper], singles]), np.append(couplings[proper], fields))
+@storable
+class Couplings(NamedTuple):
+    """Σ couplings · sᵢsⱼ + Σ fields · sᵢ, of spins s = 2x − 1. The fields may be empty."""
+
+    pairs: Int32s
+    couplings: Floats
+    fields: Floats
+    factor: float
 
 
-def of_quadratic_form(pairs: Int32s, weights: Floats, n_bits: int) -> Terms:
-    """xᵢxⱼ = (1 + sᵢ + sⱼ + sᵢsⱼ) / 4"""
-    fields = np.bincount(pairs.ravel(), weights.repeat(2), n_bits)
-    return of_spins(pairs, weights / 4, fields / 4)
+@storable
+class Tables(NamedTuple):
+    """The sum of the entries that each row of variables picks from its table."""
+
+    variables: Int32s
+    tables: Floats
+    factor: float = 1.0
+
+    @property
+    def size(self) -> int:
+        return self.tables.size * len(self.variables.T)
+
+    def expanded(self) -> Terms:
+        first, *others = (
+            _of_tables(self.variables[rows], self.factor * self.tables[rows])
+            for rows in spans(len(self.tables), 4 * self.size // len(self.tables))
+        )
+        return first.joined(*others)
 
 
-def of_tables(variables: Int32s, tables: Floats) -> Terms:
+@storable
+class Clauses(NamedTuple):
+    """The weight of the falsified clauses, of which the last `n_hard` are hard."""
+
+    literals: Int32s  # signed, and counted from 1
+    bounds: Ints
+    weights: Floats
+    n_hard: int
+    factor: float
+
+    @property
+    def size(self) -> int:
+        return len(self.literals)
+
+    def expanded(self) -> Terms:
+        """A pattern for each clause whose cost depends on the string, in their order."""
+        first, *others = (
+            _of_clauses(self.literals, self.bounds[rows.start : rows.stop + 1], self.weights[rows])
+            for rows in spans(len(self.weights), self.size // max(1, len(self.weights)))
+        )
+        terms = first.joined(*others)
+        return terms._replace(weights=self.factor * terms.weights)
+
+
+Form = Couplings | Tables | Clauses
+
+
+def _of_tables(variables: Int32s, tables: Floats) -> Terms:
     """By the Walsh-Hadamard transform of each table."""
     n_tables, width = variables.shape
     weights = tables.reshape(n_tables, *[2] * width)
@@ -33,12 +84,14 @@ def of_tables(variables: Int32s, tables: Floats) -> Terms:
     return _products(members, weights.ravel())
 
 
-def of_falsified_clauses(literals: Int32s, bounds: Ints, weights: Floats) -> Terms:
+def _of_clauses(literals: Int32s, bounds: Ints, weights: Floats) -> Terms:
     """A clause is falsified by one pattern, unless it is empty or holds a bit both ways."""
     owners = np.arange(len(weights)).repeat(np.diff(bounds))
-    keys = np.unique(owners << 32 | 2 * (np.abs(literals) - 1) + (literals < 0))
+    literals = literals[bounds[0] : bounds[-1]]
+    keys = np.sort(owners << 32 | 2 * (np.abs(literals) - 1) + (literals < 0))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
     lengths = np.bincount(keys >> 32, minlength=len(weights))
-    is_proper = lengths > 0
+    is_proper = (lengths > 0) & (weights > 0)
     is_proper[keys[1:][keys[1:] >> 1 == keys[:-1] >> 1] >> 32] = False
     patterns = keys[is_proper[keys >> 32]].astype(np.int32)
     bounds = np.append(0, lengths[is_proper].cumsum())

@@ -7,7 +7,7 @@ from fastdbm._checks import one_of
 from fastdbm._types import Sense
 from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, SparseDBM, Univariate
 from fastdbm.problems._base import Problem
-from fastdbm.search._anneal import Anneal
+from fastdbm.search._anneal.choice import strategy_for_terms
 from fastdbm.search._auto import Auto
 from fastdbm.search._eda import EDA
 from fastdbm.search._energy import Energy
@@ -63,9 +63,7 @@ def name_of(method: Method) -> str:
 
 
 def for_problem(method: Method, problem: Problem, sense: Sense) -> Method:
-    """The annealer of the problem's terms, if it has any; otherwise the method as it is."""
+    """The strategy that suits the problem's terms, if it has any; otherwise the method as it is."""
     if type(problem).__call__ is not Problem.__call__ or (terms := problem._terms()) is None:
         return method
-    return Anneal(
-        terms if sense == "max" else terms._replace(weights=-terms.weights), problem.n_bits
-    )
+    return strategy_for_terms(terms, problem.n_bits, sense)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fastdbm._kernels import bits
-from fastdbm._kernels.terms import Annealer, Terms
+from fastdbm._kernels.terms import Terms
+from fastdbm.search._anneal.chains import Annealer
 from tests.reference import terms as reference
 
 

@@ -21,5 +21,23 @@ def listed(terms):
     ]
 
 
+def graph_value(spins, couplings):
+    """Of rows of ±1, for a symmetric matrix with an empty diagonal."""
+    return np.einsum("...i,ij,...j->...", spins, couplings, spins) / 2
+
+
+def descent(spins, couplings):
+    """The local maximum that the best flip at each step leads to, and the number of flips."""
+    spins, n_flips = spins.copy(), 0
+    while (losses := spins * (couplings @ spins)).min() < 0:
+        spins[losses.argmin()] *= -1
+        n_flips += 1
+    return spins, n_flips
+
+
+def falsified(x, clauses):
+    return [not any(x[abs(literal) - 1] == (literal > 0) for literal in each) for each in clauses]
+
+
 def flip_gains(x, objective):
     return objective(x ^ np.eye(len(x), dtype=int)) - objective(x[None])

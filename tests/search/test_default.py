@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastdbm
-from fastdbm._kernels.terms import Annealer
 from fastdbm.problems import HIFF, NK, Trap
+from fastdbm.search._anneal.chains import Annealer
 from tests.optimize.helpers import Logged
 from tests.reference import terms
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbm._kernels import bits
-from fastdbm._kernels.terms import Annealer
 from fastdbm._plain import storable
 from fastdbm._types import Bytes, Floats, Ints, Packed
+from fastdbm.search._anneal.chains import Annealer
 from fastdbm.search._energy.features import Features
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
 from fastdbm.search._energy.scales import tamed
