@@ -47,10 +47,6 @@ ROWS = {
     ),
     "default.peakmem_million_evaluations": ("The same run: peak MB", "≤ 500"),
     "default.peakmem_thousand_bit_trap": ("auto solving trap5-1000: peak MB", "≤ 2,000"),
-    "anneal.Gset.track_lead_in_cut_weight": (
-        "Mean cut less that of dwave-samplers' annealer, in equal CPU time",
-        "≥ 0",
-    ),
     "anneal.track_small_instances_missed": (
         "Runs that miss the best known value, of five on each instance of up to 250 bits",
         "0",

@@ -21,10 +21,6 @@ def stored_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
-def stored_names() -> list[str]:
-    return list(_KINDS)
-
-
 class Encoder:
     """An object that is not storable becomes None, and its type's name is noted in `dropped`."""
 
@@ -71,8 +67,18 @@ def decode(tree: Any, arrays: Arrays) -> Any:
             generator.bit_generator.state = state
             return generator
         case {"object": name, "fields": fields}:
-            return _built(_KINDS[name], {key: decode(item, arrays) for key, item in fields.items()})
+            return _built(_kind(name), {key: decode(item, arrays) for key, item in fields.items()})
     return tree
+
+
+def _kind(name: str) -> Any:
+    """A class that has moved, or that format 1 named without its module, is found by its name."""
+    if name in _KINDS:
+        return _KINDS[name]
+    namesakes = [kind for kind in _KINDS.values() if kind.__name__ == name.rpartition(".")[2]]
+    if len(namesakes) != 1:
+        raise KeyError(name)
+    return namesakes[0]
 
 
 def _built(kind: Any, fields: dict[str, Any]) -> Any:

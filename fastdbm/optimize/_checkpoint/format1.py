@@ -1,10 +1,8 @@
 """Turns the contents of a checkpoint of format 1, which 0.1 wrote, into those of format 2."""
 
-from typing import Any
-
 import numpy as np
 
-from fastdbm._plain import decode, stored_names
+from fastdbm._plain import decode
 from fastdbm._types import Packed
 from fastdbm.optimize._checkpoint.container import Snapshot
 from fastdbm.optimize._checkpoint.records import UNREPEATABLE, Record
@@ -18,7 +16,6 @@ def migrated(snapshot: Snapshot, records: list[Record]) -> tuple[Snapshot, list[
     facts |= {
         "settings": facts["settings"]
         | {"planned_evaluations": facts["settings"]["max_evaluations"]},
-        "strategy": _renamed(facts["strategy"]),
         "has_allowed": False,
         "texts": [""],
         "measures": [],
@@ -51,16 +48,3 @@ def _unfinished(snapshot: Snapshot, records: list[Record]) -> Packed:
     is_over = any(record.step > number for record in records)
     unfinished: Packed = strings[:0] if is_over else np.delete(strings, answers[0], axis=0)
     return unfinished
-
-
-def _renamed(tree: Any) -> Any:
-    """Format 1 named a class without its module."""
-    if isinstance(tree, list):
-        return [_renamed(item) for item in tree]
-    if not isinstance(tree, dict):
-        return tree
-    renamed = {key: _renamed(item) for key, item in tree.items()}
-    if "object" in tree:
-        names = [name for name in stored_names() if name.endswith(f".{tree['object']}")]
-        renamed["object"] = names[0] if len(names) == 1 else tree["object"]
-    return renamed
