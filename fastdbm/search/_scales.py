@@ -6,10 +6,10 @@ import numpy as np
 
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Ints
-from fastdbm.trials._ranking import Ranking
+from fastdbm.trials._ranking import LEAST_FEASIBLE_SCORE, Ranking
 from fastdbm.trials._rows import Rows
 
-_HUGE = 1e150  # beyond it lie failures, infinities, and the scores of trials that miss a limit
+_HUGE = 1e300  # differences of larger scores could overflow
 # Scores are cut off this many times further below the best than four fifths of them lie. A closer
 # fence, or ranks, would spend the search on small differences within a plateau.
 _FENCE = 10
@@ -55,6 +55,17 @@ def clipped(scores: Floats) -> Floats:
     return scores.clip(ordinary.min(), ordinary.max()) if len(ordinary) else np.zeros(len(scores))
 
 
+def continuous(scores: Floats) -> Floats:
+    """`clipped`, with the scores of trials beyond a limit falling away from the worst within it."""
+    is_beyond = (scores < LEAST_FEASIBLE_SCORE) & (scores > -_HUGE)
+    if not is_beyond.any():
+        return clipped(scores)
+    within = scores[(scores >= LEAST_FEASIBLE_SCORE) & (scores < _HUGE)]
+    worst, spread = (within.min(), np.ptp(within) or 1.0) if len(within) else (0.0, 1.0)
+    shares = np.where(is_beyond, scores, 0) / scores[is_beyond].min()
+    return clipped(np.where(is_beyond, worst - spread * shares, scores))
+
+
 def measures_of(rows: Rows, ranking: Ranking) -> Floats:
     """A column for each goal as a gain, and then one for each limited measure."""
     limited = [rows.measures[limit.measure] for limit in ranking.limits]
@@ -76,7 +87,7 @@ def scales_for(scores: Floats) -> list[Scale]:
     return [Scale(name, distinct, _standardised(view, counts)) for name, view in views.items()]
 
 
-def scale_without_tails(scores: Floats) -> tuple[Scale, Floats]:
+def scale_without_tails(scores: Floats, by_rank: bool = False) -> tuple[Scale, Floats]:
     """A scale that is nearly linear, but draws in long tails; and each score's level on it."""
     from scipy.special import ndtri
 
@@ -86,7 +97,8 @@ def scale_without_tails(scores: Floats) -> tuple[Scale, Floats]:
     gaps = (distinct[-1] - distinct) / (distinct[-1] - distinct[0])
     fence = _FENCE * gaps[(len(gaps) - 1) // 5]
     levels = _standardised(-np.minimum(gaps / fence, 1), counts)
-    if (share := min(1.0, (levels**3 * counts).sum() / len(scores) - _MOST_SKEW)) > 0:
+    skew = (levels**3 * counts).sum() / len(scores)
+    if (share := 1.0 if by_rank else min(1.0, skew - _MOST_SKEW)) > 0:
         ranks = ndtri((counts.cumsum() - counts / 2) / len(scores))
         levels = _standardised(share * ranks + (1 - share) * levels, counts)
     return Scale("rank", distinct, levels), levels[places]

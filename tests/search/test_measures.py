@@ -69,7 +69,7 @@ def test_a_size_limit_as_a_penalty_beats_guessing_within_it():
 
 def test_a_trap_has_no_cliff():
     rows = maximize(Trap(50, 5), 50, seed=0, method="mixing", max_evaluations=3000).trials._rows
-    assert not any(cliff_in(rows.strings[:n], rows.values[:n]) for n in range(50, 3000, 50))
+    assert not any(cliff_in(rows.strings[:n], rows.values[:n], 50) for n in range(50, 3000, 50))
 
 
 def test_the_front_of_two_traps_is_found_whole():

@@ -31,11 +31,14 @@ _BLENDS, _LEADERS = 64, 10  # for a second ascent; more of either found nothing 
 # Fitted relevances make a model too sure of itself, and it then stays on a local optimum. So its
 # deviations are inflated by up to this factor, once so many trials have brought no record.
 _MOST_INFLATION, _STALE_TRIALS = 2.5, 8
+# Values hide the differences among the best trials, and ranks show little else. So after so many
+# trials with no record, this share of the steps fits the ranks.
+_STALE_FOR_RANKS, _SHARE_OF_RANKS = 12, 0.5
 
 
 @storable
 class BayesState(NamedTuple):
-    parameters: Parameters = Parameters()
+    parameters: tuple[Parameters, ...] = (Parameters(), Parameters())  # of values, and of ranks
     replicated_at: int = 0  # the table's length at the last replicate
     n_proposed: int = 0
 
@@ -55,7 +58,8 @@ class Bayes(Strategy[BayesState]):
         if not context.has_stop_rule and has_stalled(context, _PATIENCE_A_BIT):
             return state, None
         rng = context.rng(_STREAM, len(context.seen), len(context.pending))
-        training, table = Training.of(context), context.table
+        by_rank = _n_stale(context) >= _STALE_FOR_RANKS and rng.random() < _SHARE_OF_RANKS
+        training, table = Training.of(context, by_rank), context.table
         is_told = table.last_outside_row >= 0 and training.rows.size >= _LEAST_TOLD
         if training.rows.size < design_size(context.domain.layout) and not is_told:
             points = design_points(context, rng)
@@ -68,7 +72,7 @@ class Bayes(Strategy[BayesState]):
         return state, points if len(points) or len(context.pending) else None
 
     def _favourite(self, context: Context, state: BayesState) -> Packed | None:
-        if state.parameters.of_measures is None or len(context.seen) > 2 * MOST_ROWS:
+        if state.parameters[0].of_measures is None or len(context.seen) > 2 * MOST_ROWS:
             return None
         with one_blas_thread():
             surrogate, _ = _surrogate(context, state, Training.of(context))
@@ -77,18 +81,25 @@ class Bayes(Strategy[BayesState]):
         return surrogate.training.rows.strings[acquisition.leaders[:1]] if is_clear else None
 
 
+def _n_stale(context: Context) -> int:
+    """The trials since the best."""
+    return len(context.seen) - 1 - context.seen.best_row
+
+
 def _surrogate(
     context: Context, state: BayesState, training: Training
 ) -> tuple[Surrogate, Parameters]:
     embedding = Embedding.of(context.domain.layout)
-    return surrogate_of(embedding, training, state.parameters, len(context.seen))
+    return surrogate_of(embedding, training, state.parameters[training.by_rank], len(context.seen))
 
 
 def _from_the_model(
     context: Context, state: BayesState, training: Training, rng: np.random.Generator
 ) -> tuple[BayesState, Packed]:
     surrogate, parameters = _surrogate(context, state, training)
-    state, coding = state._replace(parameters=parameters), context.domain.coding
+    both = list(state.parameters)
+    both[training.by_rank] = parameters
+    state, coding = state._replace(parameters=tuple(both)), context.domain.coding
     n_out, ranking = len(context.pending), context.table.ranking
     acquisition = Acquisition.of(surrogate, ranking, rng)
     believed = np.concatenate([training.failed, coding.points(context.pending[-_MOST_BELIEVED:])])
@@ -129,7 +140,7 @@ def _best_point(
 ) -> Floats | None:
     """By ascents from the leader, and from the best of some blends of leaders and draws."""
     layout, points = context.domain.layout, acquisition.surrogate.training.points
-    staleness = min(1, (len(context.seen) - 1 - context.seen.best_row) / _STALE_TRIALS)
+    staleness = min(1, _n_stale(context) / _STALE_TRIALS)
     acquisition = acquisition._replace(
         inflation=1 + (_MOST_INFLATION - 1) * staleness * rng.random()
     )

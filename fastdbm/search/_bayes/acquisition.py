@@ -16,7 +16,8 @@ from fastdbm.search._scales import clipped
 from fastdbm.trials._ranking import Ranking, non_dominated
 
 _RAYS = 4  # for each point; fewer can all meet corners beyond which nothing lies
-_CAUTION = 2  # a power of the chance of a value; doubt keeps the improvement high where all fail
+# Where all fail, doubt keeps the improvement high for ever, so a likely failure loses this much more.
+_LIKELY_FAILURE = 1000
 
 
 class Acquisition(NamedTuple):
@@ -28,7 +29,7 @@ class Acquisition(NamedTuple):
 
     @classmethod
     def of(cls, surrogate: Surrogate, ranking: Ranking, rng: np.random.Generator) -> "Acquisition":
-        rows, _, _, scales, outputs = surrogate.training
+        rows, _, _, scales, outputs, _ = surrogate.training
         n_goals, scores = len(ranking.goals), ranking.scores(rows)
         bounds = np.array([limit[1:] for limit in ranking.limits]).reshape(-1, 2)
         for pair, scale in zip(bounds, scales[n_goals:], strict=True):
@@ -63,7 +64,8 @@ class Acquisition(NamedTuple):
 
             rates, doubts = success.posterior.predict(*features)
             spreads = np.sqrt(doubts**2 + success.posterior.noise)
-            worth += _CAUTION * log_ndtr((rates[:, 0] - success.half) / spreads)
+            margins = (rates[:, 0] - success.half) / spreads
+            worth += log_ndtr(margins) - _LIKELY_FAILURE * (margins < 0)
         return worth
 
     def _improvement(self, means: Floats, deviations: Floats) -> Floats:

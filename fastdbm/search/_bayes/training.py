@@ -21,9 +21,10 @@ class Training(NamedTuple):
     failed: Floats  # the points of those that did not
     scales: list[Scale]
     outputs: Floats
+    by_rank: bool
 
     @classmethod
-    def of(cls, context: Context) -> "Training":
+    def of(cls, context: Context, by_rank: bool = False) -> "Training":
         table, ranking = context.table, context.table.ranking
         rows = table.rows() if len(table) <= MOST_ROWS else table.take(_chosen(context))
         points, has_failed = context.domain.coding.points(rows.strings), np.isnan(rows.values)
@@ -31,10 +32,10 @@ class Training(NamedTuple):
         if len(failed):
             rows, points = rows.take(~has_failed), points[~has_failed]
         if not rows.size:
-            return cls(rows, points, failed, [], np.empty((0, 0)))
-        pairs = [scale_without_tails(column) for column in measures_of(rows, ranking).T]
+            return cls(rows, points, failed, [], np.empty((0, 0)), by_rank)
+        pairs = [scale_without_tails(column, by_rank) for column in measures_of(rows, ranking).T]
         outputs = np.column_stack([levels for _, levels in pairs])
-        return cls(rows, points, failed, [scale for scale, _ in pairs], outputs)
+        return cls(rows, points, failed, [scale for scale, _ in pairs], outputs, by_rank)
 
 
 def _chosen(context: Context) -> Ints:

@@ -65,14 +65,17 @@ class Cliff(Strategy[CliffState]):
         strings = seen.strings[-_ROWS_A_BIT * n_bits :]
         scores = seen.scores(strings)
         strings, scores = strings[np.abs(scores) < 1e100], scores[np.abs(scores) < 1e100]
-        gap, points = state.gap or cliff_in(strings, scores), None
-        if gap is not None:
-            if state.proposed is not None and seen.best_row in seen.find(state.proposed):
-                state = state._replace(record_at=state.n_proposed)
+        if state.proposed is not None and seen.best_row in seen.find(state.proposed):
+            state = state._replace(record_at=state.n_proposed)
+        if state.gap is None:
+            with one_blas_thread():
+                state = state._replace(gap=cliff_in(strings, scores, n_bits))
+        points = None
+        if state.gap is not None:
             import scipy.optimize  # noqa: F401  (its BLAS has to be loaded to be limited)
 
             with one_blas_thread():
-                state, points = _along_the_edge(context, state._replace(gap=gap), strings, scores)
+                state, points = _along_the_edge(context, state, strings, scores)
         if points is None:
             return CliffState(_GROWTH_BETWEEN_LOOKS * len(seen), spent=state.spent), context.nothing
         n_points, waited = _batch_size(context, state), state.n_proposed - state.record_at
@@ -96,13 +99,15 @@ def _along_the_edge(
     """None if the two sides do not suit their models."""
     assert state.gap is not None
     rng, gap = context.rng(_STREAM, len(context.seen), state.n_proposed), state.gap
-    x, is_above = (
-        bits.unpack(strings, context.n_bits).astype(float),
-        scores > (gap.below + gap.above) / 2,
-    )
-    if len(lower := np.unique(scores[~is_above])) < 2 or is_above.sum() < 2:
+    x, is_above = bits.unpack(strings, context.n_bits).astype(float), scores >= gap.above
+    if is_above.sum() < 2:
         return state, None
     value = Value.of(x[is_above], scores[is_above], gap.step)
+    # A score within the gap is a small penalty or a poor value. Only a value is near its prediction.
+    expected = value.constant + x @ value.weights
+    is_above |= scores > gap.below + np.maximum(expected - gap.below, 0) / 2
+    if len(lower := np.unique(scores[~is_above])) < 2:
+        return state, None
     if value.unexplained > _MOST_UNEXPLAINED:
         return state, None
     # The penalty starts about one of its smallest steps above the highest that was seen.

@@ -9,28 +9,31 @@ from fastdbm._types import Bools, Floats
 
 _RIDGE = 1e-6  # of a row's weight; it only fixes bits that never varied
 _MOST_HINGES = 12  # few limits bind at an optimum, and each hinge needs rows of its own
+_ROWS_A_WEIGHT = 1.5  # below the cliff, before a hinge is added; with fewer they fit anything
 _STEPS = 60  # of L-BFGS; each fit starts from the last
 _SOFTNESS = 0.3  # in median penalties: an error counts squared below it, and as it is above
-_EXACT = 1e-3  # of the penalties' size; hinges are added while the error is above it
+_EXACT = 1e-3  # of the penalties' size; one hinge that errs by less is the whole penalty
 
 
 class Value(NamedTuple):
     """The posterior of a Bayesian linear regression."""
 
+    constant: float
     weights: Floats
     root: Floats  # of their covariance
     unexplained: float  # a share of the variance
 
     @classmethod
     def of(cls, x: Floats, y: Floats, prior_deviation: float) -> "Value":
-        x, y = x - x.mean(axis=0), (y - y.mean()) / prior_deviation
+        centre, mean = x.mean(axis=0), y.mean()
+        x, y = x - centre, (y - mean) / prior_deviation
         eigenvalues, vectors = np.linalg.eigh(x.T @ x)
         eigenvalues, projections = eigenvalues.clip(0), vectors.T @ (x.T @ y)
         misses = y - x @ (vectors @ (projections / (eigenvalues + _RIDGE)))
         noise = max(_RIDGE, misses @ misses / max(1, len(y) - 1 - (eigenvalues > _RIDGE).sum()))
-        weights = vectors @ (projections / (eigenvalues + noise))
-        root = vectors * np.sqrt(noise / (eigenvalues + noise))
-        return cls(weights, root, float(noise / max(y.var(), _RIDGE)))
+        weights = prior_deviation * vectors @ (projections / (eigenvalues + noise))
+        root = prior_deviation * vectors * np.sqrt(noise / (eigenvalues + noise))
+        return cls(mean - centre @ weights, weights, root, float(noise / max(y.var(), _RIDGE)))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         drawn: Floats = self.weights + self.root @ rng.normal(size=len(self.weights))
@@ -50,10 +53,15 @@ def fitted_hinges(
     size = float(np.median(penalties[is_below]))
     gram = design[is_below].T @ design[is_below] + _RIDGE * np.eye(design.shape[1])
     line = np.linalg.solve(gram, design[is_below].T @ penalties[is_below])[:, None]
-    if (error := _error(line, design, penalties)) < _EXACT * size:
-        return line, error
+    n_determined = is_below.sum() / design.shape[1]
+    if np.abs(design[is_below] @ line[:, 0] - penalties[is_below]).max() < _EXACT * size:
+        # One limit, or too few rows to tell. Its edge lies between the nearest rows of the two sides.
+        heights = design @ line[:, 0]
+        edge = min(heights[~is_below].max(), 0.999 * (nearest := heights[is_below].min()))
+        line[-1] -= (edge + nearest) / 2
+        return line, 0.0
     hinges = line if start is None else start
-    if start is not None and hinges.shape[1] < _MOST_HINGES:  # the busiest splits in two
+    if hinges.shape[1] < min(_MOST_HINGES, n_determined / _ROWS_A_WEIGHT):  # the busiest splits
         busiest = int((design @ hinges).clip(0).sum(axis=0).argmax())
         half = hinges[:, busiest] / 2
         tilt = rng.normal(0, 0.3 * half[:-1].std(), len(half) - 1)

@@ -11,7 +11,7 @@ from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
 from fastdbm.search._energy import patterns, products
 from fastdbm.search._energy.features import Features, Sample
-from fastdbm.search._scales import Scale, clipped, scales_for
+from fastdbm.search._scales import Scale, continuous, scales_for
 
 _MOST_TERMS = 3000
 _MOST_TERMS_A_ROW = 0.7
@@ -50,7 +50,7 @@ class Fit(NamedTuple):
 
 
 def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: int | None) -> Fit:
-    sample, scores = Sample(strings, n_bits), clipped(scores)
+    sample, scores = Sample(strings, n_bits), continuous(scores)
     capacity = min(_MOST_TERMS, int(_MOST_TERMS_A_ROW * sample.n_rows))
     singles = Features.of(np.arange(1, 2 * n_bits, 2)[:, None], False)
     features = start.joined(singles).take(slice(capacity))

@@ -11,7 +11,7 @@ from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.search._anneal.chains import Annealer
 from fastdbm.search._energy.features import Features
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
-from fastdbm.search._scales import clipped
+from fastdbm.search._scales import continuous
 from fastdbm.search._strategy import Scored
 
 _MOST_ROWS, _MOST_SAMPLE_BITS = 100_000, 2**26  # they keep one fit to seconds
@@ -71,7 +71,7 @@ class Layer(NamedTuple):
         sample, old = self.sample.joined(news), self.fit
         unexplained, error = self.unexplained, self.error
         if old is not None:
-            scores = clipped(sample.scores)[self.sample.size :]
+            scores = continuous(sample.scores)[self.sample.size :]
             predicted = old.levels(news.strings, self.n_units)
             unexplained = _mean_square(predicted - old.scale.to_level(scores))
             error = _root_mean_square(old.scale.to_score(predicted) - scores)
