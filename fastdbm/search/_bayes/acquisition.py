@@ -16,7 +16,7 @@ from fastdbm.search._scales import clipped
 from fastdbm.trials._ranking import Ranking, non_dominated
 
 _RAYS = 4  # for each point; fewer can all meet corners beyond which nothing lies
-# Where all fail, doubt keeps the improvement high for ever, so a likely failure loses this much more.
+# Where all fail, doubt keeps the improvement high for ever, so a likely failure loses this too.
 _LIKELY_FAILURE = 1000
 
 

@@ -12,6 +12,7 @@ _MOST_COLUMNS = 1000  # beyond them, so few points would teach it next to nothin
 _SMALL_BUDGET = 500  # evaluations; the energy could not finish a fit within them
 _LARGE_BUDGET = 5000  # whoever plans so many has a cheap objective
 _PRICE = 0.1  # between the two: that of a young energy, so that each has about half
+_PRICE_ON_A_FRONT = 2.0  # which takes many points, and local search finds them for less
 
 
 def has_opening(context: Context) -> bool:
@@ -33,4 +34,5 @@ class Opening(Bayes):
             return -math.inf
         if planned >= _LARGE_BUDGET or len(context.seen) >= _LARGE_BUDGET:
             return math.inf
-        return _PRICE * (state.n_proposed - length)
+        price = _PRICE if len(context.table.ranking.goals) == 1 else _PRICE_ON_A_FRONT
+        return price * (state.n_proposed - length)

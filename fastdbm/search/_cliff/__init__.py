@@ -103,7 +103,7 @@ def _along_the_edge(
     if is_above.sum() < 2:
         return state, None
     value = Value.of(x[is_above], scores[is_above], gap.step)
-    # A score within the gap is a small penalty or a poor value. Only a value is near its prediction.
+    # A score within the gap is a small penalty or a poor value. Only a value is as predicted.
     expected = value.constant + x @ value.weights
     is_above |= scores > gap.below + np.maximum(expected - gap.below, 0) / 2
     if len(lower := np.unique(scores[~is_above])) < 2:

@@ -55,7 +55,7 @@ def fitted_hinges(
     line = np.linalg.solve(gram, design[is_below].T @ penalties[is_below])[:, None]
     n_determined = is_below.sum() / design.shape[1]
     if np.abs(design[is_below] @ line[:, 0] - penalties[is_below]).max() < _EXACT * size:
-        # One limit, or too few rows to tell. Its edge lies between the nearest rows of the two sides.
+        # One limit, or too few rows to tell. Its edge lies between the two sides' nearest rows.
         heights = design @ line[:, 0]
         edge = min(heights[~is_below].max(), 0.999 * (nearest := heights[is_below].min()))
         line[-1] -= (edge + nearest) / 2
