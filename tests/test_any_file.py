@@ -56,7 +56,7 @@ def use_tour(path):
 
 
 USES = dict.fromkeys(EXPECTED, use_problem) | {"house.tour": use_tour}
-USES |= dict.fromkeys(["five.tsp", "globe.tsp", "house.tsp"], use_cities)
+USES |= dict.fromkeys(["five.tsp", "globe.tsp", "house.tsp", "towns.csv"], use_cities)
 
 
 @pytest.mark.parametrize("name", USES)

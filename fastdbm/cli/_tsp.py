@@ -1,6 +1,7 @@
 """fastdbm tsp"""
 
 import os
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,49 +15,57 @@ from fastdbm.plot import ring_animation, tour
 from fastdbm.plot._figure import check_picture_path, new_figure
 
 if TYPE_CHECKING:
-    from fastdbm.tsp import Solution
+    from fastdbm._types import Ints
+    from fastdbm.tsp import Instance, Solution
 
-_JSON_FIELDS = ("tour", "length", "net_length", "stop_reason", "seconds", "seed")
+_JSON_FIELDS = ("tour", "length", "net_length", "stop_reason", "seconds", "seed", "closed")
 
 
 def tsp(
-    file: Annotated[Path, Argument(help="A TSPLIB file.")],
+    file: Annotated[
+        Path,
+        Argument(help="A TSPLIB file, or a CSV with x and y, or lat and lon, and perhaps name."),
+    ],
     seed: Annotated[int | None, Option(help="Fixes the run.")] = None,
     polish: Annotated[bool, Option(help="Shorten the net's tour by local search.")] = True,
     solver: Annotated[str, Option(help="How the net moves: em or descent.")] = "em",
+    closed: Annotated[
+        bool, Option("--closed/--open", " /--no-closed", help="Return to the start, or do not.")
+    ] = True,
     start: Annotated[
-        str | None, Option(help="The city to begin at, from 0; or a tour file to polish.")
+        str | None,
+        Option(help="The city to begin at, by name or number from 0; or a tour file to polish."),
     ] = None,
-    time_limit: Annotated[float | None, Option(help="Stop after this many seconds.")] = None,
+    end: Annotated[str | None, Option(help="The city at which an open path ends.")] = None,
+    time_limit: Annotated[float | None, Option(help="Search for up to this many seconds.")] = None,
     kicks: Annotated[
-        int | None, Option(help="The effort of polishing. By default at least 10 a city.")
+        int | None, Option(help="The effort of polishing. By default about one a city.")
     ] = None,
-    out: Annotated[Path | None, Option(help="Write the tour here, as a TSPLIB file.")] = None,
+    out: Annotated[Path | None, Option(help="Write the tour here, as TSPLIB or .csv.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the tour here: .png, .svg, .pdf...")] = None,
     animation: Annotated[Path | None, Option(help="Animate the net here, as a .gif.")] = None,
     threads: Annotated[int | None, Option(help="Kernel threads. By default every core.")] = None,
     progress: Progress = None,
     json: Json = False,
 ) -> None:
-    """Find a short tour of a TSPLIB file's cities with the elastic net."""
-    from fastdbm.tsp import read, read_tour, solve
+    """Find a short tour or open path through a file's cities."""
+    from fastdbm.tsp import read, solve
 
     with refusing_bad_input():
         _check_outputs(file, out, plot, animation)
-        city = int(start) if start and start.removeprefix("-").isdecimal() else None
-        given = read_tour(start) if start and city is None else None
-        if animation and given is not None:
-            raise ValueError("a --start tour takes the place of the net, which --animation shows")
         instance = read(file)
-        if given is not None and len(given) != instance.n_cities:
-            raise ValueError(f"{start} has {len(given):,} cities, but {file} {instance.n_cities:,}")
+        first = _start(start, instance, file) if start else None
+        if animation and not isinstance(first, int | str | None):
+            raise ValueError("a --start tour takes the place of the net, which --animation shows")
         try:
             solution = solve(
                 instance,
                 seed=seed,
                 polish=polish,
                 solver=solver,
-                start=city if given is None else given,
+                closed=closed,
+                start=first,
+                end=None if end is None else _city(end, instance),
                 time_limit=time_limit,
                 kicks=kicks,
                 keep_rings=animation is not None,
@@ -67,12 +76,34 @@ def tsp(
             solution = interruption.result
         # The result is printed first, so that a file that cannot be written loses nothing.
         if json:
-            print_json({name: getattr(solution, name) for name in _JSON_FIELDS})
+            fields = _JSON_FIELDS + (("names",) if instance.names else ())
+            print_json({name: getattr(solution, name) for name in fields})
         else:
             _print_summary(solution)
         _save(solution, out, plot, animation)
     if solution.stop_reason == "interrupted":
         raise typer.Exit(INTERRUPTED)
+
+
+def _city(word: str, instance: "Instance") -> int | str:
+    """A name, or a number if no city has that for its name."""
+    is_number = word.removeprefix("-").isdecimal() and word not in (instance.names or ())
+    return int(word) if is_number else word
+
+
+def _start(word: str, instance: "Instance", file: Path) -> "int | str | Ints":
+    """A city, or else the tour in the file of that name."""
+    from fastdbm.tsp import read_tour
+
+    city = _city(word, instance)
+    if isinstance(city, int):
+        return city
+    if instance.names and (word in instance.names or not Path(word).is_file()):
+        return word
+    given = read_tour(word)
+    if len(given) != instance.n_cities:
+        raise ValueError(f"{word} has {len(given):,} cities, but {file} {instance.n_cities:,}")
+    return given
 
 
 def _check_outputs(file: Path, out: Path | None, plot: Path | None, animation: Path | None) -> None:
@@ -101,6 +132,9 @@ def _check_outputs(file: Path, out: Path | None, plot: Path | None, animation: P
 
 def _print_summary(solution: "Solution") -> None:
     typer.echo(f"tour         {' '.join(map(str, solution.tour.tolist()))}")
+    if names := solution.names:
+        shown = (_shown(name) or str(city) for name, city in zip(names, solution.tour, strict=True))
+        typer.echo(f"names        {' -> '.join(shown)}")
     typer.echo(f"length       {solution.length}")
     typer.echo(f"net length   {solution.net_length}")
     typer.echo(f"stop reason  {solution.stop_reason}")
@@ -108,12 +142,33 @@ def _print_summary(solution: "Solution") -> None:
     typer.echo(f"seed         {solution.seed}")
 
 
+def _shown(name: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(letter for letter in name if unicodedata.category(letter) != "Cc")
+
+
+def _write_table(path: Path, solution: "Solution") -> None:
+    """A row for each city in the tour's order, in the columns that `tsp.read` takes."""
+    from fastdbm.study._tables import write_csv
+
+    instance = solution.instance
+    columns: dict[str, list[object]] = {"number": solution.tour.tolist()}
+    if names := solution.names:
+        columns["name"] = list(names)
+    if instance.metric not in ("EXPLICIT", "GEO"):  # GEO's minutes would pass for decimals
+        axes = ("lat", "lon") if instance.metric == "GREAT_CIRCLE" else ("x", "y")
+        columns.update(zip(axes, instance.data[solution.tour].T.tolist(), strict=True))
+    write_csv(path, list(columns), zip(*columns.values(), strict=True))
+
+
 def _save(
     solution: "Solution", out: Path | None, plot: Path | None, animation: Path | None
 ) -> None:
     from fastdbm.tsp import write_tour
 
-    if out:
+    if out and out.suffix.lower() == ".csv":
+        _write_table(out, solution)
+    elif out:
         write_tour(out, solution.tour, f"{solution.instance.name}.tour")
     if plot:
         tour(solution).savefig(plot)

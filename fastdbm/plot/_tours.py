@@ -12,26 +12,30 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
-    from matplotlib.text import Text
 
     from fastdbm.tsp import Instance, Solution
 
 _MILLISECONDS_A_FRAME = 100
 _FRAMES_OF_THE_TOUR = 15
 _LONGEST_NAME = 30
+_MOST_LABELS = 60  # more names would cover each other
 
 
 def tour(solution: "Solution", ax: "Axes | None" = None) -> "Figure":
     """Draw a solution of `fastdbm.tsp.solve`.
 
     Cities in more than two dimensions are drawn by their first two. Those of a distance matrix are
-    placed by classical scaling, unless the instance says where to display them.
+    placed by classical scaling, unless the instance says where to display them. Up to 60 cities
+    are labelled with their names.
     """
     instance = solution.instance
     cities = _positions(instance) if instance.display is None else instance.display
-    figure, line, title = _map_of(instance, cities, ax)
-    line.set_data(*_closed(instance, cities[solution.tour]).T)
-    title.set_text(_title(instance, _length_of(solution)))
+    figure, axes, line = _map_of(instance, cities, ax)
+    line.set_data(*_line(instance, cities[solution.tour], solution.closed).T)
+    if instance.names is not None and instance.n_cities <= _MOST_LABELS:
+        for name, place in zip(instance.names, cities.tolist(), strict=True):
+            axes.annotate(_label(name), place, (3, 3), textcoords="offset points", size=7)
+    axes.set_title(_title(instance, _length_of(solution)))
     return figure
 
 
@@ -40,19 +44,21 @@ def ring_animation(solution: "Solution") -> "FuncAnimation":
 
     Save it with `.save("ring.gif", writer="pillow")`.
     """
-    if solution.rings is None:
+    rings = solution.rings
+    if rings is None:
         raise ValueError("the solution has no rings: solve with keep_rings=True")
     instance = solution.instance
     cities = _positions(instance)
-    figure, line, title = _map_of(instance, cities)
-    frames = [(ring, "annealing", "tab:red") for ring in solution.rings]
+    figure, axes, line = _map_of(instance, cities)
+    frames = [(ring, "annealing", "tab:red") for ring in rings]
     frames += [(cities[solution.tour], _length_of(solution), "tab:blue")] * _FRAMES_OF_THE_TOUR
 
     def draw(number: int) -> list["Line2D"]:
         points, caption, colour = frames[number]
-        line.set_data(*_closed(instance, points).T)
+        closed = solution.closed or number < len(rings)
+        line.set_data(*_line(instance, points, closed).T)
         line.set_color(colour)
-        title.set_text(_title(instance, caption))
+        axes.set_title(_title(instance, caption))
         return [line]
 
     from matplotlib.animation import FuncAnimation
@@ -71,8 +77,8 @@ def _positions(instance: "Instance") -> Floats:
 
 def _map_of(
     instance: "Instance", cities: Floats, ax: "Axes | None" = None
-) -> tuple["Figure", "Line2D", "Text"]:
-    """A figure of the cities, with an empty line and title."""
+) -> tuple["Figure", "Axes", "Line2D"]:
+    """A figure of the cities, with an empty line."""
     width, height = np.ptp(cities, axis=0)
     aspect = float(np.clip(height / width if width else 1, 0.4, 1.2))
     figure, axes = axes_or_new(ax, 6, 0.6 + 5.4 * aspect)
@@ -84,16 +90,18 @@ def _map_of(
         axes.set(xticks=[], yticks=[])
     elif _on_the_globe(instance):
         axes.set(xlabel="longitude", ylabel="latitude")
-    return figure, line, axes.set_title("")
+    return figure, axes, line
 
 
 def _on_the_globe(instance: "Instance") -> bool:
-    return instance.metric == "GEO" and instance.display is None
+    from fastdbm.tsp._instance import ON_THE_GLOBE
+
+    return instance.metric in ON_THE_GLOBE and instance.display is None
 
 
-def _closed(instance: "Instance", points: Floats) -> Floats:
-    """The path back to the first point, broken where it crosses the date line."""
-    path = np.vstack([points, points[:1]])
+def _line(instance: "Instance", points: Floats, closed: bool) -> Floats:
+    """The path through the points, broken where it crosses the date line."""
+    path = np.vstack([points, points[:1]]) if closed else points
     if _on_the_globe(instance):
         path = np.insert(path, np.flatnonzero(np.abs(np.diff(path[:, 0])) > 180) + 1, np.nan, 0)
     return path
@@ -104,6 +112,10 @@ def _length_of(solution: "Solution") -> str:
 
 
 def _title(instance: "Instance", caption: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in instance.name)
-    name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-    return f"{as_text(name)}{': ' * bool(name)}{instance.n_cities:,} cities, {caption}"
+    name = _label(instance.name)
+    return f"{name}{': ' * bool(name)}{instance.n_cities:,} cities, {caption}"
+
+
+def _label(name: str) -> str:
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return as_text(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

@@ -5,7 +5,7 @@ import numpy as np
 from fastdbm._deadline import check_deadline
 from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._types import Floats, Int32s
-from fastdbm.tsp._instance import Instance
+from fastdbm.tsp._instance import ON_THE_GLOBE, Instance, unit_vectors
 
 _LANDMARKS = 400
 _WORK_FOR_AXES = 200_000_000
@@ -16,11 +16,7 @@ def embed(instance: Instance) -> Floats:
     """Points, in two dimensions or more, whose distances follow the instance's."""
     points = instance._table
     if instance.metric == "GEO":
-        latitude, longitude = points.T
-        radius = np.cos(latitude)
-        return np.column_stack(
-            [radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)]
-        )
+        return unit_vectors(points)
     if instance.metric == "EXPLICIT":
         points = _classical_scaling(points)
     return np.pad(points, [(0, 0), (0, max(0, 2 - points.shape[1]))])
@@ -40,8 +36,8 @@ def _classical_scaling(distances: Floats) -> Floats:
 
 
 def flatten(instance: Instance, points: Floats) -> Floats:
-    """Where to draw points of the space that `embed` chose: for GEO, longitude and latitude."""
-    if instance.metric == "GEO":
+    """Where to draw points of the space that `embed` chose: on the globe, as on a map."""
+    if instance.metric in ON_THE_GLOBE:
         x, y, z = points.T
         points = np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
     return points[:, :2]

@@ -9,29 +9,38 @@ from fastdbm._annealing import Stage, anneal
 from fastdbm._deadline import DeadlinePassed, deadline
 from fastdbm._progress import Report
 from fastdbm._types import Floats, Int32s, Ints
+from fastdbm.tsp._candidates import find_neighbours
+from fastdbm.tsp._ends import Ends
 from fastdbm.tsp._geometry import Frame, embed, flatten, spatial_order
+from fastdbm.tsp._graph import Graph
 from fastdbm.tsp._growth import GrowingNet, schedule
 from fastdbm.tsp._instance import Instance
-from fastdbm.tsp._polish import default_kicks, improve, neighbour_lists
+from fastdbm.tsp._polish import Polisher
 
 _CITIES_IN_ALL_NETS, _MOST_NETS = 800, 6  # small instances can afford several nets
 _RINGS_KEPT, _NODES_KEPT = 60, 50_000
 
 
 class Search:
-    """Works on the distinct places of an instance; `rough` and `polished` are tours of those."""
+    """Works on an instance's distinct places; `rough` and `polished` are routes through those."""
 
     def __init__(
         self,
         instance: Instance,
+        ends: Ends,
         rng: np.random.Generator,
         threads: int | None,
         report: Report | None,
     ) -> None:
         self.rng, self.threads = rng, threads
         self.report = report or (lambda percent, note: None)
-        self.places, self._place_of = _distinct_places(instance)
-        self.rough = np.arange(self.places.n_cities, dtype=np.int32)
+        self.places, self._place_of = _distinct_places(instance, ends)
+        self._ends_of_cities = ends
+        first, last = (
+            None if city is None else int(self._place_of[city]) for city in (ends.first, ends.last)
+        )
+        self.ends = Ends(ends.closed, first, last)
+        self.rough = self.ends.cut(np.arange(self.places.n_cities, dtype=np.int32), self.places)
         self.polished: Int32s | None = None
         self.rings: list[Floats] = []
         self.nets_cut_short = False
@@ -44,12 +53,14 @@ class Search:
 
     def _of_cities(self, tour: Int32s) -> Ints:
         """Cities that share a place are visited in a row."""
-        return np.argsort(tour.argsort()[self._place_of], kind="stable")
+        cities = np.argsort(tour.argsort()[self._place_of], kind="stable").astype(np.int32)
+        return self._ends_of_cities.pinned(cities).astype(np.int64)
 
     def start_from(self, tour_of_cities: Int32s) -> None:
+        tour_of_cities = self._ends_of_cities.pinned(tour_of_cities)
         self._given = tour_of_cities.astype(np.int64)
         _, first_visits = np.unique(self._place_of[tour_of_cities], return_index=True)
-        self.rough = first_visits.argsort().astype(np.int32)
+        self.rough = self.ends.pinned(first_visits.argsort().astype(np.int32))
 
     def locate(self) -> None:
         """Find the places' points and spatial order, which both the net and polishing need."""
@@ -58,7 +69,7 @@ class Search:
 
     def anneal_nets(self, solver: str, keep_rings: bool, stop_at: float) -> None:
         """Set `rough` to the shortest of the nets' tours, stopping at that `perf_counter` time."""
-        self.rough, self.nets_cut_short = self._order, True
+        self.rough, self.nets_cut_short = self.ends.cut(self._order, self.places), True
         with suppress(DeadlinePassed), deadline(stop_at - time.perf_counter()):
             frame = Frame(self._points[self._order])
             stages = schedule(frame.points, solver, self.threads)
@@ -84,23 +95,39 @@ class Search:
         try:
             anneal(net, stages, after_stage)
         finally:  # an unfinished net has a tour too
-            tour = self._order[net.tour()]
+            tour = self.ends.cut(self._order[net.tour()], self.places)
             first_finished = number == 0 and done == len(stages)
-            if first_finished or self.places.length(tour) < self.places.length(self.rough):
+            if first_finished or self._length(tour) < self._length(self.rough):
                 self.rough, self.rings = tour, rings
             self.rings = self.rings or rings
 
-    def polish(self, kicks: int | None) -> None:
-        kicks = default_kicks(len(self.rough)) if kicks is None else kicks
-        neighbours = neighbour_lists(self.places, self._points, self._order, self.threads)
-        self.polished = self.rough.copy()
-        for done in improve(self.places, self.polished, neighbours, kicks, self.rng):
-            self.report(50 + 50 * done // (kicks or 1), "polishing")
+    def _length(self, route: Int32s) -> float:
+        return self.places.length(route, closed=self.ends.closed)
+
+    def polish(self, kicks: float | None) -> None:
+        """Set `polished`, also if abandoned. `kicks` is as for `Polisher.run`."""
+        graph = Graph(self.places, self._order, self.ends)
+        neighbours = find_neighbours(graph, self._points, self._order, self.threads)
+        polisher = Polisher(
+            graph,
+            graph.tour(self.rough),
+            self.rng,
+            lambda share: self.report(50 + int(49 * share), "polishing"),
+        )
+        try:
+            polisher.run(neighbours, kicks)
+        finally:
+            self.polished = graph.route(polisher.tour)
 
 
-def _distinct_places(instance: Instance) -> tuple[Instance, Ints]:
+def _distinct_places(instance: Instance, ends: Ends) -> tuple[Instance, Ints]:
     """Repeated cities would fill the neighbour lists, and weigh on the net."""
     if instance.metric == "EXPLICIT":
         return instance, np.arange(instance.n_cities)
     points, place_of = np.unique(instance.data, axis=0, return_inverse=True)
-    return Instance(points, instance.metric), place_of.ravel()
+    place_of = place_of.ravel()
+    first, last = ends.first, ends.last
+    if first is not None and last is not None and place_of[first] == place_of[last]:
+        points = np.vstack([points, points[place_of[last]]])  # a path needs two ends
+        place_of[last] = len(points) - 1
+    return Instance(points, instance.metric), place_of

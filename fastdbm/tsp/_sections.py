@@ -43,6 +43,7 @@ def read_matrix(file: TextFile, n_cities: int, layout: str) -> Floats:
     listed = np.tri(n_cities, k=0 if diagonal else -1, dtype=bool)
     matrix = np.zeros((n_cities, n_cities))
     matrix[listed if lower else listed.T] = _read_weights(file, int(listed.sum()))
+    np.fill_diagonal(matrix, 0)
     return matrix + matrix.T
 
 
@@ -51,7 +52,11 @@ def _read_weights(file: TextFile, count: int) -> Floats:
     weights, filled = np.empty(count), 0
     while filled < count:
         what = f"distance {filled + 1:,} of {count:,}"
-        row = [file.number(word, what) for word in file.line(what)]
+        words = file.line(what)
+        try:
+            row = [float(word) for word in words]  # the diagonal need not be finite
+        except ValueError:
+            row = [file.number(word, what) for word in words]  # which names the word
         if filled + len(row) > count:
             raise file.error(f"there are more than the {count:,} distances that the header implies")
         weights[filled : filled + len(row)] = row

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,6 +15,7 @@ from fastdbm._deadline import DeadlinePassed, deadline
 from fastdbm._errors import Interrupted
 from fastdbm._progress import progress_bar
 from fastdbm._types import Floats, Int32s, Ints
+from fastdbm.tsp._ends import Ends
 from fastdbm.tsp._instance import Instance, checked_tour
 from fastdbm.tsp._net import SOLVERS
 from fastdbm.tsp._search import Search
@@ -28,7 +30,11 @@ class Solution:
     Attributes
     ----------
     tour, length
-        The cities in order, counted from 0, and the length of the closed tour.
+        The cities in order, counted from 0, and the length of the tour or open path.
+    names
+        The cities' names in that order, or None if the instance has none.
+    closed
+        Whether the length includes the way back to the first city.
     net_length
         The length before polishing.
     stop_reason
@@ -49,6 +55,12 @@ class Solution:
     seed: int
     instance: Instance = field(repr=False)
     rings: tuple[Floats, ...] | None = field(repr=False)
+    closed: bool = True
+
+    @property
+    def names(self) -> list[str] | None:
+        names = self.instance.names
+        return None if names is None else [names[city] for city in self.tour.tolist()]
 
 
 def solve(
@@ -57,29 +69,38 @@ def solve(
     seed: int | None = None,
     polish: bool = True,
     solver: str = "em",
-    start: int | ArrayLike | None = None,
+    closed: bool = True,
+    start: int | str | ArrayLike | None = None,
+    end: int | str | None = None,
     time_limit: float | None = None,
     kicks: int | None = None,
     keep_rings: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Solution:
-    """Find a short closed tour with an annealed elastic net, then polish it by local search.
+    """Find a short tour or open path with an annealed elastic net, then Lin-Kernighan search.
 
     Parameters
     ----------
     points_or_instance
-        A row of coordinates for each city, in any dimension, or an `Instance`.
+        A row of coordinates for each city, in any dimension, or an `Instance`. For a matrix of
+        distances, pass `Instance(matrix, "EXPLICIT")`.
     seed
         Fixes the result, whatever the threads.
     solver
         "em", or "descent" for steepest descent.
+    closed
+        False finds an open path, which does not return to its first city.
     start
-        The city to begin at, by default 0. Or a whole tour, which takes the place of the net's.
+        The city to begin at, by number or name. By default 0, or for an open path the best one.
+        Or a whole tour, which takes the place of the net's and keeps its first city.
+    end
+        The city at which an open path ends, by number or name. By default the best one.
     time_limit
-        Seconds. With `polish`, the net may use half of them.
+        Seconds. With `polish`, the net may use half of them. Unless `kicks` is given, polishing
+        goes on until they are up or it stops gaining.
     kicks
-        The effort of polishing. By default 10 a city, and more on small instances.
+        The effort of polishing. By default about one a city, and fewer above 5,000 cities.
     keep_rings
         Record the net as it anneals, for `fastdbm.plot.ring_animation`.
     threads, progress
@@ -97,21 +118,22 @@ def solve(
     seconds = math.inf if time_limit is None else real_number("time_limit", time_limit, 0)
     kicks = None if kicks is None else whole_number("kicks", kicks, 0)
     threads = None if threads is None else whole_number("threads", threads)
-    first_city, given = _checked_start(start, instance.n_cities)
+    first_city, given = _checked_start(start, instance)
+    ends = _checked_ends(closed, first_city, end, instance)
     nets_stop_at = began + (seconds / 2 if polish else seconds)
 
     with progress_bar(progress, "%", 100) as report:
-        search = Search(instance, np.random.default_rng(seed), threads, report)
+        search = Search(instance, ends, np.random.default_rng(seed), threads, report)
         if given is not None:
             search.start_from(given)
         try:
             with deadline(began + seconds - time.perf_counter()):
-                if search.places.n_cities > 3:  # else every tour is the same
+                if search.places.n_cities > 3:  # else the first route is the shortest
                     search.locate()
                     if given is None:
                         search.anneal_nets(solver, keep_rings, nets_stop_at)
                     if polish:
-                        search.polish(kicks)
+                        search.polish(math.inf if kicks is None and seconds < math.inf else kicks)
             stop_reason: StopReason = "time_limit" if search.nets_cut_short else "converged"
             search.report(100, "")
         except DeadlinePassed:
@@ -120,10 +142,10 @@ def solve(
             stop_reason = "interrupted"
 
     tours = search.tours()
-    lengths = [instance.length(tour) for tour in tours]
+    lengths = [instance.length(tour, closed=closed) for tour in tours]
     tour = tours[lengths.index(min(lengths))]
     solution = Solution(
-        tour=np.roll(tour, -int((tour == first_city).argmax())),
+        tour=np.roll(tour, -int((tour == (first_city or 0)).argmax())) if closed else tour,
         length=min(lengths),
         net_length=lengths[0],
         stop_reason=stop_reason,
@@ -131,6 +153,7 @@ def solve(
         seed=seed,
         instance=instance,
         rings=tuple(search.rings) if keep_rings else None,
+        closed=ends.closed,
     )
     if stop_reason == "interrupted":
         raise Interrupted("The search was interrupted.", solution)
@@ -143,11 +166,44 @@ def _as_instance(source: ArrayLike | Instance) -> Instance:
     return source if isinstance(source, Instance) else Instance(source)
 
 
-def _checked_start(start: int | ArrayLike | None, n_cities: int) -> tuple[int, Int32s | None]:
-    """The city to begin at, and the tour to polish, if one is given."""
+def _checked_start(
+    start: int | str | ArrayLike | None, instance: Instance
+) -> tuple[int | None, Int32s | None]:
+    """The city to begin at, and the tour to polish, where given."""
     if start is None:
-        return 0, None
+        return None, None
     if np.ndim(start) == 0:
-        return whole_number("start", start, 0, n_cities - 1), None
-    tour = checked_tour(start, n_cities)
+        return _city("start", start, instance), None
+    tour = checked_tour(start, instance.n_cities)
     return int(tour[0]), tour
+
+
+def _checked_ends(
+    closed: bool, first: int | None, end: int | str | None, instance: Instance
+) -> Ends:
+    if closed:
+        if end is not None:
+            raise ValueError("end is for an open path, but a closed tour ends where it starts")
+        return Ends()
+    last = None if end is None else _city("end", end, instance)
+    if last is not None and last == first and instance.n_cities > 1:
+        raise ValueError("start and end are the same city; for that, ask for a closed tour")
+    return Ends(False, first, last if last != first else None)
+
+
+def _city(keyword: str, city: object, instance: Instance) -> int:
+    """The number of a city that is given by its number or its name."""
+    if not isinstance(city, str):
+        return whole_number(keyword, city, 0, instance.n_cities - 1)
+    if instance.names is None:
+        raise ValueError(f"{keyword} is {city!r}, but the cities have no names; give a number")
+    wanted = unicodedata.normalize("NFC", city)
+    names = (unicodedata.normalize("NFC", name) for name in instance.names)
+    found = [number for number, name in enumerate(names) if name == wanted]
+    if not found:
+        raise ValueError(f"{keyword} is {city!r}, but no city has that name")
+    if len(found) > 1:
+        raise ValueError(
+            f"{keyword} is {city!r}, the name of cities {found[0]} and {found[1]}; give a number"
+        )
+    return found[0]

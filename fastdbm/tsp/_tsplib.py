@@ -7,9 +7,15 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from fastdbm._text import FormatError, TextFile
+from fastdbm._text import FormatError, TextFile, plain_suffix
 from fastdbm._types import Floats, Ints
-from fastdbm.tsp._instance import MAX_CITIES, MAX_MATRIX_CITIES, METRICS, Instance, checked_tour
+from fastdbm.tsp._instance import (
+    MAX_CITIES,
+    MAX_MATRIX_CITIES,
+    TSPLIB_METRICS,
+    Instance,
+    checked_tour,
+)
 from fastdbm.tsp._sections import MATRIX_FORMATS, read_cities, read_coordinates, read_matrix
 
 _KEYWORD_LINE = re.compile(r"([A-Za-z_]\w*)( ?:| |$) ?(.*)")
@@ -18,14 +24,7 @@ _HEADER_KEYWORDS = ("NAME", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGH
 _SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION")
 
 
-def read(path: str | os.PathLike[str]) -> Instance:
-    """Read a TSPLIB problem of type EUC_2D, CEIL_2D, ATT, GEO or EXPLICIT: plain, `.gz` or `.xz`.
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged, too large or of another type, naming the line and the cause.
-    """
+def read_tsplib(path: str | os.PathLike[str]) -> Instance:
     with TextFile(path, comments=("#",)) as file:
         header = _Header(file, "TSP")
         tables = {section: _read_table(header, section) for section in header.sections(_SECTIONS)}
@@ -62,7 +61,7 @@ def write_tour(path: str | os.PathLike[str], tour: ArrayLike, name: str = "") ->
 
 
 def check_tour_path(path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() in (".gz", ".xz"):
+    if Path(path).suffix.lower() != plain_suffix(Path(path)):
         raise ValueError(f"{path}: tours are written as plain text, so choose another name")
 
 
@@ -101,7 +100,7 @@ class _Header:
     def _take(self, key: str, value: str) -> None:
         choices = {
             "TYPE": [self.file_type],
-            "EDGE_WEIGHT_TYPE": METRICS[1:],
+            "EDGE_WEIGHT_TYPE": TSPLIB_METRICS,
             "EDGE_WEIGHT_FORMAT": [*MATRIX_FORMATS, "FUNCTION"],
         }.get(key)
         if choices:

@@ -72,6 +72,14 @@ def test_every_triangle_gives_the_full_matrix(saved, side, diagonal, order):
     assert tsp.read(saved(header + body)).data.tolist() == matrix.tolist()
 
 
+@pytest.mark.parametrize("diagonal", ["inf", "NaN"])
+def test_a_files_diagonal_need_not_be_finite(saved, diagonal):
+    header = FIVE[: FIVE.index("9 2")].replace("UPPER_ROW", "LOWER_DIAG_ROW").replace(": 5", ": 3")
+    assert tsp.read(saved(header + "d 1 d 2 4 d".replace("d", diagonal))).length([0, 1, 2]) == 7
+    with pytest.raises(FormatError, match="must be finite"):
+        tsp.read(saved(header + f"0 1 0 {diagonal} 4 0"))
+
+
 def test_display_data_is_not_for_lengths(saved):
     places = "".join(f"{i} {i} {i * i}\n" for i in range(1, 6))
     instance = tsp.read(saved(FIVE.replace("EOF", f"DISPLAY_DATA_SECTION\n{places}")))

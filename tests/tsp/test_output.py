@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -16,7 +17,7 @@ from tests.tsp.test_solve import fail_at
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("house.tsp", "house.tour", "five.tsp"):
+    for name in ("house.tsp", "house.tour", "five.tsp", "towns.csv"):
         shutil.copy(SAMPLES / name, name)
 
 
@@ -37,6 +38,33 @@ def test_a_tour_file_can_be_the_start():
     assert "tour         0 5 2 1 4 3\nlength       141\nnet length   141\n" in run.stdout
 
 
+def test_towns_are_named_in_every_output():
+    arguments = ["tsp", "towns.csv", "--open", "--start", "Köln", "--end", "5"]
+    route = ["Köln", "Paris", "Lisbon", "Washington, D.C.", "São Paulo", "Cape Town"]
+    assert " -> ".join(route) in fastdbm(*arguments).stdout
+    result = json.loads(fastdbm(*arguments, "--json", "--out", "route.csv").stdout)
+    assert (result["names"], result["closed"]) == (route, False)
+    saved = tsp.read("route.csv")
+    assert list(saved.names) == route
+    assert saved.length(range(6), closed=False) == result["length"]
+
+
+def test_names_stay_text_and_win_over_numbers():
+    Path("a.csv").write_text("name,x,y\n=1+1,0,0\n\x1b[2J,-1,0\n0,-2,0\n")
+    run = fastdbm("tsp", "a.csv", "--open", "--start", "0", "--out", "b.csv")
+    assert "names        0 -> [2J -> =1+1" in run.stdout
+    with Path("b.csv").open() as file:
+        assert list(csv.reader(file))[-1] == ["0", "'=1+1", "0.0", "0.0"]
+
+
+def test_an_open_path_is_drawn_open_with_its_names():
+    solution = tsp.solve(tsp.read("towns.csv"), closed=False, seed=0)
+    axes = plot.tour(solution).axes[0]
+    drawn = axes.lines[0].get_xydata()
+    assert drawn == pytest.approx(solution.instance.data[solution.tour, ::-1])
+    assert [text.get_text() for text in axes.texts] == list(solution.instance.names)
+
+
 def test_ctrl_c_prints_and_writes_the_best_so_far(monkeypatch):
     fail_at(monkeypatch, _polish, 1, KeyboardInterrupt)
     run = fastdbm("tsp", "house.tsp", "--json", "--out", "a.tour")
@@ -49,6 +77,8 @@ def test_ctrl_c_prints_and_writes_the_best_so_far(monkeypatch):
     [
         (["absent.tsp"], "absent.tsp: No such file"),
         (["house.tour"], "house.tour, line 2: TYPE 'TOUR'"),
+        (["towns.csv", "--start", "Rome"], "no city has that name"),
+        (["towns.csv", "--end", "Paris"], "end is for an open path"),
         (["house.tsp", "--solver", "newton"], "solver must be one of"),
         (["house.tsp", "--start", "-1"], "start must be at least 0"),
         (["five.tsp", "--start", "house.tour"], "house.tour has 6 cities"),

@@ -10,7 +10,7 @@ import fastdbm
 from fastdbm import _annealing, tsp
 from fastdbm._deadline import DeadlinePassed
 from fastdbm.tsp import _polish
-from fastdbm.tsp._geometry import embed, spatial_order
+from fastdbm.tsp._geometry import embed
 
 
 def uniform(n, dims=2):
@@ -19,7 +19,8 @@ def uniform(n, dims=2):
 
 def assert_valid(solution):
     assert sorted(solution.tour) == list(range(solution.instance.n_cities))
-    assert solution.instance.length(solution.tour) == solution.length <= solution.net_length
+    assert solution.instance.length(solution.tour, closed=solution.closed) == solution.length
+    assert solution.length <= solution.net_length
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_the_net_alone_finds_a_circle_in_any_unit_and_dimension(solver, unit, sh
 )
 def test_tours_are_short(data, name, optimum):
     solution = tsp.solve(tsp.read(data / "tsplib" / f"{name}.tsp"), seed=0)
-    assert optimum <= solution.length <= 1.01 * optimum
+    assert optimum <= solution.length <= 1.001 * optimum
     assert solution.net_length <= 1.1 * optimum
 
 
@@ -86,20 +87,47 @@ def test_classical_scaling_recovers_distances(n):
     assert np.allclose(cdist(points, points) * distances.max(), distances)
 
 
-def test_no_kick_lengthens_the_tour(finely_cut):
-    finely_cut()
-    instance, tour = tsp.Instance(uniform(200)), np.arange(200, dtype=np.int32)
-    lists = _polish.neighbour_lists(instance, instance.data, spatial_order(instance.data), 1)
-    steps = _polish.improve(instance, tour, lists, 300, np.random.default_rng(0))
-    counts, lengths = np.array([(count, instance.length(tour)) for count in steps]).T
-    assert np.diff(lengths).max() < 1e-12
-    assert lengths[-1] < lengths[counts == 0][-1] - 0.05
+def test_an_optimal_tour_of_a_grid_is_found():
+    grid = np.indices((18, 17)).reshape(2, -1).T
+    solution = tsp.solve(grid, seed=0)
+    assert solution.length == 18 * 17 < solution.net_length
+
+
+def test_more_kicks_give_a_shorter_tour():
+    start = np.arange(1500)
+    lengths = [tsp.solve(uniform(1500), seed=0, start=start, kicks=n).length for n in (0, 100, 900)]
+    assert lengths[0] > lengths[1] > lengths[2]
+
+
+def test_a_time_limit_is_used_until_rounds_gain_nothing(monkeypatch):
+    rounds, plan = [], _polish._plan
+    monkeypatch.setattr(
+        _polish, "_plan", lambda n, number: rounds.append(number) or plan(n, number)
+    )
+    monkeypatch.setattr(_polish, "_MEMBERS", 1)
+    plain = tsp.solve(uniform(400), seed=0, start=range(400))
+    assert max(rounds) == 0
+    patient = tsp.solve(uniform(400), seed=0, start=range(400), time_limit=600)
+    assert (patient.stop_reason, max(rounds) > 2) == ("converged", True)
+    assert patient.length < plain.length
+
+
+def test_a_later_stop_never_gives_a_longer_tour(monkeypatch):
+    lengths = []
+    for call in (1, 2, 4, 5, 20, 100, 200):  # in each descent, the kicks, and the crossover
+        fail_at(monkeypatch, _polish, call, DeadlinePassed)
+        solution = tsp.solve(uniform(300), seed=0, start=range(300))
+        assert_valid(solution)
+        assert solution.stop_reason == "time_limit"
+        lengths.append(solution.length)
+    assert lengths == sorted(lengths, reverse=True)
+    assert len(set(lengths)) >= 4
 
 
 def test_a_seed_fixes_the_tour_whatever_the_threads(finely_cut):
-    alone = tsp.solve(uniform(420), threads=1, kicks=200, keep_rings=True)
+    alone = tsp.solve(uniform(420), threads=1, kicks=260, keep_rings=True)
     finely_cut()
-    shared = tsp.solve(uniform(420), threads=3, kicks=200, keep_rings=True, seed=alone.seed)
+    shared = tsp.solve(uniform(420), threads=3, kicks=260, keep_rings=True, seed=alone.seed)
     assert np.array_equal(alone.rings[-1], shared.rings[-1])
     assert np.array_equal(alone.tour, shared.tour)
 
@@ -164,6 +192,12 @@ def test_no_time_still_gives_a_tour():
         (uniform(4), {"start": 4}, "start must be at most 3"),
         (uniform(4), {"start": [1, 2, 3, 4]}, "misses city 0"),
         (uniform(4), {"start": [0, 1]}, "has 2 cities"),
+        (uniform(4), {"end": 2}, "end is for an open path"),
+        (uniform(4), {"closed": False, "end": 4}, "end must be at most 3"),
+        (uniform(4), {"closed": False, "start": 2, "end": 2}, "the same city"),
+        (uniform(4), {"start": "Paris"}, "have no names"),
+        (tsp.Instance(uniform(4), names="abcb"), {"start": "e"}, "no city has that name"),
+        (tsp.Instance(uniform(4), names="abcb"), {"start": "b"}, "cities 1 and 3"),
         (uniform(4), {"time_limit": -1}, "time_limit must be at least 0"),
     ],
 )

@@ -1,0 +1,70 @@
+"""Reads an instance from a CSV of points, or leaves the file to the TSPLIB reader."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from fastdbm._spreadsheet import SUFFIXES, Sheet
+from fastdbm._text import TextFile, plain_suffix
+from fastdbm.tsp._instance import (
+    MAX_CITIES,
+    MAX_COORDINATE,
+    MOST_LATITUDE,
+    MOST_LONGITUDE,
+    Instance,
+)
+from fastdbm.tsp._tsplib import read_tsplib
+
+# For each metric's two coordinates: what their column may be called, and their largest magnitude.
+_AXES: dict[str, dict[tuple[str, ...], float]] = {
+    "EUCLIDEAN": {("x",): MAX_COORDINATE, ("y",): MAX_COORDINATE},
+    "GREAT_CIRCLE": {
+        ("lat", "latitude"): MOST_LATITUDE,
+        ("lon", "lng", "long", "longitude"): MOST_LONGITUDE,
+    },
+}
+_NAME = ("name", "town", "city")
+
+
+def read(path: str | os.PathLike[str]) -> Instance:
+    """Read a CSV of points, or a TSPLIB problem of type EUC_2D, CEIL_2D, ATT, GEO or EXPLICIT.
+
+    A file whose name ends in `.csv` or `.tsv` has the columns `x` and `y`, or `lat` and `lon` in
+    decimal degrees, and may have `name`. Any file may be compressed.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, too large or of another type, naming the line and the cause.
+    """
+    if plain_suffix(Path(path)) not in SUFFIXES:
+        return read_tsplib(path)
+    with TextFile(path) as file:
+        return _read_points(file)
+
+
+def _metrics(columns: list[str]) -> list[str]:
+    """Those whose coordinates are among the columns."""
+    return [
+        metric for metric, axes in _AXES.items() if all(set(names) & {*columns} for names in axes)
+    ]
+
+
+def _read_points(file: TextFile) -> Instance:
+    sheet = Sheet(file, lambda columns: bool(_metrics(columns)), "x and y, or lat and lon")
+    metric, *others = _metrics(sheet.columns)
+    if others:
+        raise file.error("the header has both x and y, and lat and lon; rename one pair")
+    places = [(sheet.index(names), most) for names, most in _AXES[metric].items()]
+    name_column, rows = sheet.index(_NAME), sheet.rows(MAX_CITIES)
+    if not rows:
+        raise file.error("there are no cities below the header", sheet.header_line)
+    limits = {column: most for column, most in places if column is not None}
+    points = np.transpose(sheet.numbers(rows, limits))
+    names = [] if name_column is None else sheet.texts(rows, name_column)
+    try:
+        title = file.path.name.partition(".")[0]
+        return Instance(points, metric, name=title, names=names if any(names) else None)
+    except ValueError as error:
+        raise file.error(str(error), sheet.header_line) from None
