@@ -1,4 +1,4 @@
-"""Measures tours on the TSPLIB files with a known optimum, by default settings.
+"""Measures tours on the TSPLIB files with a known optimum, by default settings, beside LKH.
 
     python -m bench.tsplib [--seeds 5]
 
@@ -8,6 +8,7 @@ Each instance's figures go to bench/results/tsplib.csv, and the means are printe
 import argparse
 import time
 
+import elkai
 import numpy as np
 
 from bench.journal import RESULTS
@@ -15,11 +16,8 @@ from bench.suite import public
 from fastdbm import tsp
 from fastdbm.study._tables import markdown_table, write_csv
 
-GROUPS = {
-    "With coordinates, up to 500 cities": lambda n, metric: metric != "EXPLICIT" and n <= 500,
-    "With coordinates, over 500 cities": lambda n, metric: metric != "EXPLICIT" and n > 500,
-    "Distance matrices": lambda n, metric: metric == "EXPLICIT",
-}
+GROUPS = {"Up to 500": (0, 500), "501 to 5,000": (500, 5000), "Over 5,000": (5000, np.inf)}
+MOST_FOR_LKH = 1002  # elkai takes the whole matrix as text
 
 
 def optima():
@@ -35,6 +33,19 @@ def measure(instance, optimum, seed):
     return *(100 * (lengths / optimum - 1)), time.process_time() - began
 
 
+def measure_lkh(instance, optimum):
+    """The excess in per cent and the CPU seconds of one run, on the same distances."""
+    n, cities = instance.n_cities, np.arange(instance.n_cities, dtype=np.int32)
+    if n > MOST_FOR_LKH:
+        return np.nan, np.nan
+    matrix = instance._distances(cities.repeat(n), np.tile(cities, n)).reshape(n, n)
+    peer = elkai.DistanceMatrix(matrix.astype(int).tolist())
+    began = time.process_time()
+    tour = peer.solve_tsp(runs=1)[:-1]
+    seconds = time.process_time() - began
+    return 100 * (instance.length(tour) / optimum - 1), seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=5)
@@ -43,15 +54,26 @@ def main():
     for path, optimum in optima().items():
         instance = tsp.read(path)
         means = np.mean([measure(instance, optimum, seed) for seed in range(args.seeds)], axis=0)
-        rows.append([instance.name, instance.n_cities, instance.metric, *means.round(2).tolist()])
-    header = ["instance", "cities", "type", "net_excess", "polished_excess", "seconds"]
-    write_csv(RESULTS / "tsplib.csv", header, rows)
+        figures = np.round([*means, *measure_lkh(instance, optimum)], 3).tolist()
+        rows.append([instance.name, instance.metric, instance.n_cities, *figures])
+    header = ["instance", "type", "cities", "net_excess", "polished_excess", "seconds"]
+    write_csv(RESULTS / "tsplib.csv", [*header, "lkh_excess", "lkh_seconds"], rows)
+
+    sizes, nets, polished, seconds, lkh, lkh_seconds = np.array([row[2:] for row in rows]).T
     cells = []
-    for group, belongs in GROUPS.items():
-        nets, polished, seconds = np.array([row[3:] for row in rows if belongs(*row[1:3])]).T
-        excesses = [f"{each.mean():.2f}% ({each.max():.1f}%)" for each in (nets, polished)]
-        cells.append([group, str(len(nets)), *excesses, f"{seconds.min()} to {seconds.max()}"])
-    print(markdown_table(["Instances", "Count", "Net alone", "Polished", "Seconds"], cells))
+    for group, (above, most) in GROUPS.items():
+        own = (above < sizes) & (sizes <= most)
+        net = f"{nets[own].mean():.2f}% ({nets[own].max():.1f}%)"
+        tour = f"{polished[own].mean():.3f}% ({polished[own].max():.3f}%)"
+        span = f"{seconds[own].min():.1f} to {seconds[own].max():.1f}"
+        cells.append([group, str(own.sum()), net, tour, span])
+    print(markdown_table(["Cities", "Instances", "Net alone", "Polished", "Seconds"], cells))
+    both = sizes <= MOST_FOR_LKH
+    cells = [
+        [name, f"{excess[both].mean():.3f}%", f"{times[both].sum():.1f}"]
+        for name, excess, times in (("fastdbm", polished, seconds), ("LKH", lkh, lkh_seconds))
+    ]
+    print(markdown_table([f"Up to {MOST_FOR_LKH:,} cities", "Excess", "Seconds in all"], cells))
 
 
 if __name__ == "__main__":

@@ -61,6 +61,8 @@ class Polisher:
     def run(self, neighbours: Neighbours, kicks: float | None) -> None:
         """Make that many kicks: if None, one round; if infinite, rounds until they gain nothing."""
         self._shorten(by_distance(neighbours), _FIRST_DEPTH, 0)
+        if kicks == math.inf:  # a time limit may come in the ascent, which shortens nothing
+            self._shorten(by_distance(neighbours), _DEPTH, 0)
         steered = by_alpha(self.graph, neighbours, self.tour)
         own, n_members, each = _plan(self.graph.n_vertices, 0)
         self._budget = own + n_members * each if kicks is None else kicks
