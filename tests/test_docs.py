@@ -31,7 +31,7 @@ def test_the_commands_have_the_flags_that_the_docs_use():
     lines = re.findall(r"^(?:fastdbm|\./run) ((?:solve|study|tsp) .*)", script, re.MULTILINE)
     assert len(lines) >= 8
     for name, *words in (shlex.split(line, comments=True) for line in lines):
-        known = {flag for parameter in commands[name].params for flag in parameter.opts}
+        known = {flag for p in commands[name].params for flag in (*p.opts, *p.secondary_opts)}
         assert {word for word in words if word.startswith("--")} <= known
 
 

@@ -104,7 +104,8 @@ def test_a_time_limit_is_used_until_rounds_gain_nothing(monkeypatch):
     monkeypatch.setattr(
         _polish, "_plan", lambda n, number: rounds.append(number) or plan(n, number)
     )
-    monkeypatch.setattr(_polish, "_MEMBERS", 1)
+    monkeypatch.setattr(_polish, "_MEMBERS", 1)  # so that the first round leaves something to gain
+    monkeypatch.setattr(_polish, "_KICKS_A_CITY", 0)
     plain = tsp.solve(uniform(400), seed=0, start=range(400))
     assert max(rounds) == 0
     patient = tsp.solve(uniform(400), seed=0, start=range(400), time_limit=600)
