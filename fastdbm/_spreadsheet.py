@@ -46,7 +46,7 @@ class Sheet:
         self, file: TextFile, is_header: Callable[[list[str]], bool], expected: str
     ) -> None:
         self.file = file
-        self._lines = iter(file._read_line, "")
+        self._lines = iter(file.read_line, "")
         for line in itertools.islice(self._lines, _MOST_LINES_ABOVE):
             for separator in _SEPARATORS:
                 self.separator = separator

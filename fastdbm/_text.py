@@ -57,13 +57,13 @@ class TextFile:
         return self
 
     def __next__(self) -> list[str]:
-        while line := self._read_line():
+        while line := self.read_line():
             words = line.split()
             if words and not words[0].startswith(self._comments):
                 return words
         raise StopIteration
 
-    def _read_line(self) -> str:
+    def read_line(self) -> str:
         try:
             line: str = self._stream.readline(MAX_LINE_CHARACTERS)
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:

@@ -73,3 +73,15 @@ def finely_cut(monkeypatch, pytestconfig):
             monkeypatch.setattr(f"{CUDA_RUNTIME}._WORK_A_LAUNCH", 1)
 
     return switch
+
+
+@pytest.fixture(scope="module")
+def quick_bayes():
+    """A small `bayes` and a short opening, so that tests of the loop reach every member."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fastdbm.search._bayes.training.MOST_ROWS", 48)
+        patch.setattr("fastdbm.search._bayes._ASCENT_STEPS", 2)
+        for name in "_LEAST_POINTS", "_MOST_POINTS", "_SMALL_BUDGET":
+            patch.setattr(f"fastdbm.search._bayes.opening.{name}", 20)
+        patch.setattr("fastdbm.search._bayes.opening._PRICE", 10)
+        yield

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 import fastdbm
+from fastdbm._csv import write_csv
 from fastdbm.cli._options import Json, Progress
 from fastdbm.cli._output import INTERRUPTED, print_json, refusing_bad_input
 from fastdbm.plot import ring_animation, tour
@@ -149,8 +150,6 @@ def _shown(name: str) -> str:
 
 def _write_table(path: Path, solution: "Solution") -> None:
     """A row for each city in the tour's order, in the columns that `tsp.read` takes."""
-    from fastdbm.study._tables import write_csv
-
     instance = solution.instance
     columns: dict[str, list[object]] = {"number": solution.tour.tolist()}
     if names := solution.names:

@@ -10,6 +10,8 @@ from fastdbm.models import Univariate
 from fastdbm.optimize import _optimizer
 from tests.optimize.helpers import every_method, finish, story
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
+
 
 def umda(**options):
     return Optimizer(30, **{"method": "umda", "seed": 0, "population_size": 10, **options})

@@ -16,6 +16,7 @@ from fastdbm.problems import Trap
 from tests.optimize.helpers import Logged, eventually, every_method, lines_of, posix_only
 from tests.space.test_variables import SPACE, check, loss
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 RUN = {"seed": 0, "max_evaluations": 40, "method": "umda", "population_size": 10}
 
 

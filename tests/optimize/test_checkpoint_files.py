@@ -14,6 +14,7 @@ from fastdbm import Optimizer, Space, maximize, minimize, solve
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 TRAP, RECORD_BYTES = Trap(24, 4), 56
 RUN = {"seed": 0, "max_evaluations": 120, "label": "traps"}
 

@@ -11,6 +11,7 @@ import fastdbm
 from fastdbm import Optimizer, Space, maximize, minimize, pareto
 from tests.optimize.helpers import every_method, story
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 SPACE = Space({"n": range(8), "m": range(5), "on": bool})
 EVERY_POINT = [
     {"n": n, "m": m, "on": on} for n, m, on in itertools.product(range(8), range(5), [False, True])

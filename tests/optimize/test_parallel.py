@@ -25,6 +25,7 @@ from tests.optimize.helpers import (
     story,
 )
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 TRAP = Trap(20, 4)
 RUN = {"seed": 0, "max_evaluations": 150, "concurrency": 3}
 

@@ -14,6 +14,7 @@ from fastdbm import Optimizer, Space, maximize, minimize
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, finish
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 SAMPLES = Path(__file__).parents[1] / "samples"
 TOLD = json.loads((SAMPLES / "format-1" / "told.json").read_text())
 TRAP = Trap(24, 4)

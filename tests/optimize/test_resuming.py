@@ -19,6 +19,7 @@ from fastdbm.optimize._checkpoint import writer
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, every_method, finish, lines_of, posix_only, story
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
 TRAP = Trap(24, 4)
 RUN = {"seed": 5, "population_size": 30, "max_evaluations": 200}
 
@@ -83,14 +84,17 @@ print(json.dumps([result.x.tolist(), result.nfev, *(part.tolist() for part in re
 @posix_only
 @pytest.mark.parametrize(("method", "workers"), [("auto", 0), ("dbm", 0), ("auto", 2)])
 def test_three_legs_with_kill_9_between_equal_one_run(method, workers, tmp_path):
-    for life in 45, 130, 0:
-        arguments = map(str, [tmp_path, method, life, workers])
-        leg = subprocess.run([sys.executable, "-c", LEG, *arguments], stdout=subprocess.PIPE)
-        assert leg.returncode == (-9 if life else 0)
-    unbroken = maximize(TRAP, 24, method=method, concurrency=2, **RUN)
-    assert tuple(json.loads(leg.stdout)) == story(unbroken)
+    def leg(folder, life, workers):
+        arguments = map(str, [folder, method, life, workers])
+        ended = subprocess.run([sys.executable, "-c", LEG, *arguments], stdout=subprocess.PIPE)
+        assert ended.returncode == (-9 if life else 0)
+        return ended.stdout
+
+    resumed = [leg(tmp_path, life, workers) for life in (45, 130, 0)][-1]
+    (tmp_path / "unbroken").mkdir()
+    assert resumed == leg(tmp_path / "unbroken", 0, 0)
     calls = Counter(lines_of(tmp_path / "calls"))
-    assert len(calls) == unbroken.nfev
+    assert len(calls) == json.loads(resumed)[1]
     assert calls.total() - len(calls) <= 2 * max(1, workers)
 
 

@@ -12,6 +12,8 @@ from fastdbm.models import DBM
 from fastdbm.problems import NK, MaxSAT, OneMax, Trap
 from tests.optimize.helpers import Logged, every_method, story
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
+
 
 @every_method
 @pytest.mark.parametrize("best_first", [False, True])

@@ -13,6 +13,8 @@ from fastdbm import Optimizer, Real, Space, Subset, When
 from tests.optimize.helpers import every_method
 from tests.space.test_variables import POINT, SPACE, check, loss
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
+
 
 @every_method
 def test_suggestions_are_new_whatever_is_pending(method):

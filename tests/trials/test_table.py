@@ -14,6 +14,8 @@ from fastdbm import Optimizer, Real, Space, Subset, When, maximize, minimize
 from tests.optimize.helpers import Logged, every_method
 from tests.space.test_variables import SPACE, loss
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
+
 
 def test_every_evaluation_is_listed_in_order():
     calls = []
