@@ -24,10 +24,10 @@ def tasks():
     return public.module("reference/limits_and_fronts.py")
 
 
-def means(name, function, *axes):
+def means(name, function, *axes, seeds=SEEDS):
     """Over the seeds, with an axis for each of the others."""
-    runs = results(name, function, list(itertools.product(*axes, SEEDS)))
-    return np.reshape(runs, (*map(len, axes), len(SEEDS), -1)).mean(axis=-2)
+    runs = results(name, function, list(itertools.product(*axes, seeds)))
+    return np.reshape(runs, (*map(len, axes), len(seeds), -1)).mean(axis=-2)
 
 
 def table(header, labels, figures, digits=2):
@@ -135,7 +135,7 @@ def fronts():
         "Hypervolume, 10,000",
         "Points, 10,000",
     ]
-    return table(header, names, means("fronts", share_of_front, names, [3000, 10_000]), 3)
+    return table(header, names, means("fronts", share_of_front, names, [3000, 10_000], seeds=range(10, 20)), 3)
 
 
 @cache

@@ -16,8 +16,9 @@ _STREAM = 11
 _MEMBERS, _MOVES = 12, 64  # looked at in a step: the newest members and some others, the best moves
 _LEAST_BATCH, _MEMBERS_A_TRIAL = 4, 8  # a step sorts the front, so a large one needs a large batch
 _MOST_COMPARED = 256  # members, to find how far a trial fell short
-# As the energy's while it has gained within four passes over the moves, and mixing's after that.
-_PRICE_WHILE_GAINING, _PASSES, _PRICE = 0.1, 4, 1.0
+# Its price is below a young energy's while it has gained within four passes over the moves, since
+# a front is long; and mixing's after that.
+_PRICE_WHILE_GAINING, _PASSES, _PRICE = 0.04, 4, 1.0
 
 
 @storable

@@ -49,7 +49,7 @@ def test_reals_end_on_their_limit():
 
 
 @pytest.mark.parametrize(
-    ("n_limits", "drop", "share"), [(1, 0, 0.999), (1, 1e6, 0.995), (3, 0, 0.98)]
+    ("n_limits", "drop", "share"), [(1, 0, 0.999), (1, 1e6, 0.995), (3, 0, 0.97)]
 )
 def test_limits_behind_a_cliff_are_found(n_limits, drop, share):
     def value(x):

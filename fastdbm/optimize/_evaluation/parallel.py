@@ -9,15 +9,19 @@ from fastdbm.optimize._evaluation.remote import Lost, Raised
 from fastdbm.optimize._scheduling import Scheduler, Synchronous
 from fastdbm.trials._pending import Work
 
+# After a call as short as this, an asynchronous run chooses one point ahead, so that no worker
+# waits for one. Beside longer calls that wait is nothing, and the latest result is worth more.
+_QUICK_SECONDS = 2.0
+
 
 class Parallel(Evaluator):
-    """Never more calls are out than the pool can run, so each point is chosen as late as may be."""
+    """Never more calls are out than the pool can run, so none waits in a queue of the pool's."""
 
     def __init__(
         self, scheduler: Scheduler, call: Call, skips_errors: bool, pool: Pool[Work]
     ) -> None:
         super().__init__(scheduler, call, skips_errors)
-        self._pool = pool
+        self._pool, self._are_calls_quick = pool, False
 
     def evaluate_some(self) -> bool:
         scheduler, pool, share = self._scheduler, self._pool, 1
@@ -31,6 +35,8 @@ class Parallel(Evaluator):
                 part = work.part(start, start + share)
                 pool.submit(part, part.strings)
                 scheduler.ledger.hand_out(part)
+        if self._are_calls_quick and not isinstance(scheduler, Synchronous):
+            scheduler.upcoming(1)
         return self._collect()
 
     def finish(self) -> None:
@@ -65,5 +71,6 @@ class Parallel(Evaluator):
                 self._scheduler.ledger.take_back(work)
                 self._raised(work, outcome.error, outcome.seconds)
             else:
+                self._are_calls_quick = sum(outcome.seconds) < _QUICK_SECONDS
                 self._scheduler.finish(work, outcome)
         return has_news

@@ -57,6 +57,9 @@ class Bayes(Strategy[BayesState]):
     def _propose(self, context: Context, state: BayesState) -> tuple[BayesState, Packed | None]:
         if not context.has_stop_rule and has_stalled(context, _PATIENCE_A_BIT):
             return state, None
+        # Now, while no worker waits for it; and its BLAS has to be loaded to be limited.
+        import scipy.optimize  # noqa: F401
+
         rng = context.rng(_STREAM, len(context.seen), len(context.pending))
         by_rank = _n_stale(context) >= _STALE_FOR_RANKS and rng.random() < _SHARE_OF_RANKS
         training, table = Training.of(context, by_rank), context.table
@@ -64,8 +67,6 @@ class Bayes(Strategy[BayesState]):
         if training.rows.size < design_size(context.domain.layout) and not is_told:
             points = design_points(context, rng)
         else:
-            import scipy.linalg  # noqa: F401  (its BLAS has to be loaded to be limited)
-
             with one_blas_thread():
                 state, points = _from_the_model(context, state, training, rng)
         state = state._replace(n_proposed=state.n_proposed + len(points))

@@ -54,7 +54,7 @@ class Embedding(NamedTuple):
     def prior(self, log_noise: float) -> Prior:
         """Two random points are about as far apart whatever the number of variables."""
         layout = self.layout
-        n_variables = int(np.count_nonzero(layout.counts != 1))
+        n_variables = max(1, int(np.count_nonzero(layout.counts != 1)))
         for columns, least, most in layout.size_limits:
             n_names = columns.stop - columns.start
             n_variables -= max(0, n_names - _NAMES_A_MEMBER * max(1, min(most, n_names - least)))
