@@ -1,4 +1,4 @@
-"""`auto` under limits, on subsets and on fronts: means of ten runs, each budget a run of its own.
+"""`auto` under limits, on subsets and on fronts: means over seeds, each budget a run of its own.
 
 python -m bench.limits [knapsacks | subsets | fronts | tables | costs]
 """
@@ -60,7 +60,7 @@ def knapsacks():
         "A cliff, 10,000",
         "pymoo's GA on the cliff",
     ]
-    return table(header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"]))
+    return table(header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"], seeds=range(3)))
 
 
 def share_of_r2(n, k, budget, seed):

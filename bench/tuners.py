@@ -33,6 +33,7 @@ class Optuna:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        warnings.filterwarnings("ignore", "`constraints_func`")  # its successor needs Optuna 5
         sampler = getattr(optuna.samplers, sampler)(seed=seed, **options)
         self.study = optuna.create_study(sampler=sampler, directions=list(directions))
         self.variables, self.failed = variables, optuna.trial.TrialState.FAIL

@@ -96,7 +96,8 @@ def scale_without_tails(scores: Floats, by_rank: bool = False) -> tuple[Scale, F
         return Scale("linear", distinct, np.zeros(1)), np.zeros(len(scores))
     gaps = (distinct[-1] - distinct) / (distinct[-1] - distinct[0])
     fence = _FENCE * gaps[(len(gaps) - 1) // 5]
-    levels = _standardised(-np.minimum(gaps / fence, 1), counts)
+    # Single precision drops the rounding that the scores' units leave, which would break ties.
+    levels = _standardised(-np.minimum(gaps / fence, 1).astype(np.float32).astype(float), counts)
     skew = (levels**3 * counts).sum() / len(scores)
     if (share := 1.0 if by_rank else min(1.0, skew - _MOST_SKEW)) > 0:
         ranks = ndtri((counts.cumsum() - counts / 2) / len(scores))

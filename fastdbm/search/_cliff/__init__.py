@@ -21,8 +21,6 @@ _STREAM = 12
 _MOST_BITS = 512  # a fit takes their cube
 _ROWS_A_BIT = 30  # the latest so many are fitted, which is a few for each hinge
 _GROWTH_BETWEEN_LOOKS = 1.25  # of the table, until a cliff shows
-# A true cliff gives a record within so many evaluations. A hierarchy can only look like one.
-_TRIAL_PERIOD, _GROWTH_AFTER_A_FAILURE = 32, 2
 _LEAST_BATCH, _BATCH_SHARE = 16, 0.03  # of its trials so far; larger ones repeat a fit's errors
 _CHAINS_A_DRAW = 4  # of the value, since setting one up costs as much as a chain
 _MARGINS = -0.5, 2  # in errors of the hinges; so some points fall on each side of the true edge
@@ -42,7 +40,6 @@ class CliffState(NamedTuple):
     n_proposed: int = 0
     record_at: int = 0  # `n_proposed` at its last record
     spent: float = 0
-    n_evaluated: int = 0  # of the chains that `n_proposed` counts
 
 
 @dataclass(frozen=True)
@@ -70,8 +67,6 @@ class Cliff(Strategy[CliffState]):
         strings, scores = strings[np.abs(scores) < 1e100], scores[np.abs(scores) < 1e100]
         if state.proposed is not None and seen.best_row in seen.find(state.proposed):
             state = state._replace(record_at=state.n_proposed)
-        if state.n_evaluated >= _TRIAL_PERIOD and not state.record_at:
-            return CliffState(_GROWTH_AFTER_A_FAILURE * len(seen), spent=state.spent), context.nothing
         if state.gap is None:
             with one_blas_thread():
                 state = state._replace(gap=cliff_in(strings, scores, n_bits))
@@ -88,7 +83,6 @@ class Cliff(Strategy[CliffState]):
         price = price if len(points) else _MOST_PRICE
         return state._replace(
             proposed=points,
-            n_evaluated=state.n_evaluated + len(points),
             n_proposed=state.n_proposed + n_points,
             spent=state.spent + price * n_points,
         ), points

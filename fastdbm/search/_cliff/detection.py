@@ -11,7 +11,9 @@ from fastdbm._types import Floats, Packed
 _PAIRED_ROWS = 192  # every pair of them is compared
 _NEAR = 2  # flips: two neighbours of one string are so far apart
 _LEAST_VALUES = 4  # on each side, and pairs across; fewer show no slope and no edge
-_STEEPNESS = 1.5  # the usual step across, over nearly any within a side; a trap stays under it
+# The usual step across, over nearly any within either side, and within the upper one. A trap stays
+# under the first, and a hierarchy under the second.
+_STEEPNESS = 1.5, 4
 _SPARE_ROWS, _EXACT = 8, 1e-5  # chance will not fit so many more rows to this share of their range
 _GAPS_TRIED = 2  # the widest may only lie between the first random strings and the rest
 
@@ -67,6 +69,7 @@ def _as_cliff(strings: Packed, scores: Floats, below: float, above: float) -> Ga
     upper_steps = steps[is_above[first] & ~is_across]
     if min(is_across.sum(), np.count_nonzero(upper_steps)) < _LEAST_VALUES:
         return None
-    if np.median(steps[is_across]) < _STEEPNESS * np.quantile(steps[~is_across], 0.95):
+    within = np.quantile(steps[~is_across], 0.95), np.quantile(upper_steps, 0.95)
+    if np.median(steps[is_across]) < max(np.multiply(_STEEPNESS, within)):
         return None
     return Gap(below, above, float(np.sqrt(np.square(upper_steps).mean())))
