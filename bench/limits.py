@@ -60,7 +60,9 @@ def knapsacks():
         "A cliff, 10,000",
         "pymoo's GA on the cliff",
     ]
-    return table(header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"], seeds=range(3)))
+    return table(
+        header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"], seeds=range(3))
+    )
 
 
 def share_of_r2(n, k, budget, seed):
@@ -135,7 +137,12 @@ def fronts():
         "Hypervolume, 10,000",
         "Points, 10,000",
     ]
-    return table(header, names, means("fronts", share_of_front, names, [3000, 10_000], seeds=range(10, 20)), 3)
+    return table(
+        header,
+        names,
+        means("fronts", share_of_front, names, [3000, 10_000], seeds=range(10, 20)),
+        3,
+    )
 
 
 @cache

@@ -2,8 +2,12 @@
 
 import contextlib
 import errno
+import os
 import signal
+import stat
 import zlib
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastdbm import Optimizer, Space, maximize, minimize, solve
+from fastdbm.optimize._checkpoint import container
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
@@ -152,3 +157,35 @@ def test_a_full_disk_leaves_the_last_good_state(tmp_path):
     resumed = maximize(log, 24, checkpoint=tmp_path / "run", **options)
     assert story(resumed) == story(maximize(TRAP, 24, **options))
     assert n_calls + len(log.values) <= 3001
+
+
+@posix_only
+def test_a_folder_that_cannot_be_synced_will_do(tmp_path, monkeypatch):
+    def sync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert maximize(np.sum, 3, checkpoint=tmp_path / "run").fun == 3
+
+
+def test_a_folder_that_has_no_locks_is_named(tmp_path, monkeypatch):
+    def acquire(*arguments, **options):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.BaseFileLock.acquire", acquire)
+    with pytest.raises(OSError, match=r"cannot be locked.*prices\.run"):
+        maximize(np.sum, 3, checkpoint=tmp_path / "prices.run")
+
+
+def test_on_windows_a_reader_only_delays_a_snapshot(tmp_path, monkeypatch):
+    def replace(draft, path):
+        if next(is_being_read, False):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        os.replace(draft, path)  # noqa: PTH105
+
+    is_being_read = iter([True, True])
+    monkeypatch.setattr(container, "os", SimpleNamespace(name="nt", fsync=os.fsync))
+    monkeypatch.setattr(Path, "replace", replace)
+    maximize(np.sum, 3, checkpoint=tmp_path / "run")
+    assert Optimizer.load(tmp_path / "run").result().fun == 3

@@ -5,8 +5,10 @@ import io
 import json
 import os
 import struct
+import time
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from fastdbm._text import FormatError
 from fastdbm.optimize._checkpoint.records import BrokenRecord, Record, from_bytes
 
 FORMAT = 2
+_PAUSES = (0.01, 0.1, 0.5, 2)  # seconds; together they outlast the reading of a large file
 _MAGIC = b"\x89fastdbm"
 _HEADER = struct.Struct("<8sIIQ")  # magic, format, the snapshot's CRC-32, its length
 
@@ -39,7 +42,7 @@ def write(path: Path, snapshot: Snapshot) -> None:
             file.write(body)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     if os.name == "posix":
@@ -87,6 +90,16 @@ def _format(path: Path, header: bytes) -> int:
             "a newer one wrote it, so upgrade"
         )
     return format
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while anyone is reading the file, as `load` may be for a moment."""
+    for pause in _PAUSES if os.name == "nt" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def _sync_folder(path: Path) -> None:

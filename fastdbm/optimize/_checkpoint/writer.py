@@ -37,6 +37,9 @@ def lock(path: Path) -> "BaseFileLock":
         held.acquire(blocking=False)
     except Timeout:
         raise ValueError(f"another run is using the checkpoint {path}") from None
+    except OSError as error:
+        cause = f"{error.strerror}, so the checkpoint cannot be locked; choose a local folder"
+        raise OSError(error.errno, cause, str(path)) from error
     return held
 
 
