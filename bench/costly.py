@@ -156,16 +156,16 @@ def by_condition():
 
 
 def by_budget():
-    """The column of 0.1 is kept in bench/results, from a build of that release."""
+    """On the functions with no reals."""
     names = [
         n for n in tasks()["SYNTHETIC"] if tuple not in map(type, make(n, 0)[0].variables.values())
     ]
-    rows, methods = [], ("auto", "bayes", "0.1")
+    rows, methods = [], ("auto", "bayes")
     for budget in 500, 1000, 3000:
         jobs = list(itertools.product(methods, names, [budget], FEWER_SEEDS))
         runs = np.reshape(results("budgets", regret_at, jobs), (len(methods), len(names), -1))
         rows.append([f"{budget:,}", *shown(runs.mean(axis=1).T)])
-    return markdown_table(["max_evaluations", "auto", "bayes", "auto of version 0.1"], rows)
+    return markdown_table(["max_evaluations", *methods], rows)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class Table:
                 del column[start:]
         self._values.fromlist(values)
         self._seconds.fromlist(seconds)
-        self._origins += bytes([origin]) * len(values)
+        self._origins += bytes([origin]) * len(values) if origin else bytes(len(values))
         for row, detail in enumerate(details, start):
             if isinstance(detail, str):
                 _put(self._causes, row, self._texts.setdefault(detail, len(self._texts)), 0)

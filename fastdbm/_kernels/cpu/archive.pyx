@@ -6,6 +6,9 @@ from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
+cdef enum:
+    FEW_STRINGS = 64  # comparing all their pairs costs less than allocating an index
+
 
 cdef class Archive:
     """`sign` is +1 where values are maximised, and −1 where they are minimised."""
@@ -66,12 +69,26 @@ cdef class Archive:
         cdef Py_ssize_t row
         if strings.shape[0] == 1:
             return given if self.row_of(&strings[0, 0]) < 0 else given[:0]
+        if strings.shape[0] <= FEW_STRINGS and self.are_all_new(strings):
+            return given
         cdef Archive news = Archive(self.n_words)
         news.reserve(strings.shape[0])
         for row in range(strings.shape[0]):
             if self.row_of(&strings[row, 0]) < 0 and news.row_of(&strings[row, 0]) < 0:
                 news.push(&strings[row, 0], 0)
         return news.strings
+
+    cdef bint are_all_new(self, const uint64_t[:, ::1] strings) noexcept nogil:
+        cdef Py_ssize_t row, earlier
+        for row in range(strings.shape[0]):
+            if self.row_of(&strings[row, 0]) >= 0:
+                return False
+            for earlier in range(row):
+                if strings[earlier, 0] == strings[row, 0] and not memcmp(
+                    &strings[earlier, 0], &strings[row, 0], 8 * self.n_words
+                ):
+                    return False
+        return True
 
     cdef Py_ssize_t slot_of(self, const uint64_t *string) noexcept nogil:
         """The slot that holds the string's row, or the empty one (-1) where it belongs."""

@@ -19,7 +19,8 @@ class OneByOne(Evaluator):
         work = scheduler.upcoming(1 if is_saved else min(self._most_rows, _ROWS_BETWEEN_REPORTS))
         sign, enough = scheduler.ledger.table.index.sign, scheduler.rules.target_score
         rows = call.points(work.strings) if call.schema is None else None
-        values, seconds, details = [], [], list[Detail]()
+        values, seconds = [], []
+        details: list[Detail] = []
         failure, now = None, perf_counter()
         pause = now + min(_SECONDS_BETWEEN_REPORTS, scheduler.rules.seconds_left())
         try:
