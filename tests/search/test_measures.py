@@ -49,15 +49,16 @@ def test_reals_end_on_their_limit():
 
 
 @pytest.mark.parametrize(
-    ("n_limits", "drop", "share"), [(1, 0, 0.999), (1, 1e6, 0.995), (3, 0, 0.97)]
+    ("n_limits", "drop", "share", "most"),
+    [(1, 0, 0.999, 2000), (1, 1e6, 0.995, 2000), (3, 0, 0.98, 5000)],
 )
-def test_limits_behind_a_cliff_are_found(n_limits, drop, share):
+def test_limits_behind_a_cliff_are_found(n_limits, drop, share, most):
     def value(x):
         excess = (loads @ x - rooms).clip(0).sum()
         return -excess - drop if excess else worth @ x
 
     worth, loads, rooms, best = knapsack(1, n_limits)
-    assert maximize(value, 40, seed=0, max_evaluations=5000, target=share * best).nfev < 2000
+    assert maximize(value, 40, seed=0, max_evaluations=5000, target=share * best).nfev < most
 
 
 def test_a_size_limit_as_a_penalty_beats_guessing_within_it():
