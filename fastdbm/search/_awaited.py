@@ -21,9 +21,12 @@ class Awaited(NamedTuple):
     def of(cls, context: Context, points: Packed, labels: Packed) -> "Awaited":
         return cls(points, labels, 0 if context.cache else len(context.seen))
 
-    def joined(self, later: "Awaited") -> "Awaited":
-        points = np.concatenate([self.points, later.points])
-        return Awaited(points, np.concatenate([self.labels, later.labels]), self.since)
+    def after(self, earlier: "Awaited | None") -> "Awaited":
+        """These points behind the earlier ones, if there are any."""
+        if earlier is None:
+            return self
+        points = np.concatenate([earlier.points, self.points])
+        return Awaited(points, np.concatenate([earlier.labels, self.labels]), earlier.since)
 
     def scores(self, context: Context) -> Floats:
         """NaN where there is none yet."""

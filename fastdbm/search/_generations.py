@@ -48,7 +48,7 @@ class Generations(Strategy[GenerationsState]):
                 late = Awaited(
                     proposal.points[is_missing], proposal.labels[is_missing], proposal.since
                 )
-                others, scores[is_missing] = others.joined(late) if others else late, -np.inf
+                others, scores[is_missing] = late.after(others), -np.inf
             inner = self.method._observe(context, inner, Scored(proposal.labels, scores))
         if others is not None:
             arrived, others = others.split(context)
@@ -73,8 +73,7 @@ class Generations(Strategy[GenerationsState]):
         if genotypes is None:
             return state, context.nothing
         spares = _awaited(context, genotypes, state.step)
-        others = state.others.joined(spares) if state.others else spares
-        return state._replace(others=others), spares.points
+        return state._replace(others=spares.after(state.others)), spares.points
 
 
 def _awaited(context: Context, genotypes: Packed, step: int) -> Awaited:

@@ -50,7 +50,7 @@ class ParetoSearch(Strategy[ParetoState]):
         points, moves = _neighbours(context, state, front, n_wanted, rng)
         if len(points):
             batch = Awaited.of(context, points, np.column_stack([points, moves.astype(np.uint64)]))
-            state = state._replace(awaited=state.awaited.joined(batch) if state.awaited else batch)
+            state = state._replace(awaited=batch.after(state.awaited))
         else:
             points = _further_out(context, front, n_wanted, rng)
         is_gaining = state.n_since_gain < _PASSES * len(state.shortfalls)

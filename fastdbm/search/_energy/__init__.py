@@ -184,7 +184,7 @@ def _sampled(
     points, genotypes = context.decoded(top.strings(units), rng)
     # Only the visible layer can stand for a string that had to be repaired.
     batch = Awaited.of(context, points, genotypes if len(state.layers) == 1 else units)
-    return state._replace(awaited=state.awaited.joined(batch) if state.awaited else batch), points
+    return state._replace(awaited=batch.after(state.awaited)), points
 
 
 def _as_optima(

@@ -89,7 +89,7 @@ def _sampled(
 ) -> tuple[EnergiesState, Packed]:
     points, _ = context.decoded(bits.random_strings(n_rows, context.n_bits, rng), rng)
     batch = Awaited.of(context, points, points)
-    return state._replace(awaited=state.awaited.joined(batch) if state.awaited else batch), points
+    return state._replace(awaited=batch.after(state.awaited)), points
 
 
 def _with_arrivals(context: Context, state: EnergiesState) -> EnergiesState:
