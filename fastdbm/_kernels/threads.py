@@ -16,18 +16,29 @@ _WORK_BETWEEN_CHECKS = 200_000_000
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and a container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+@functools.cache
+def _default_threads() -> int:
+    """Dask and joblib keep a worker to its share of the cores by OMP_NUM_THREADS."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # it may be a list
+    if limit.isdecimal() and int(limit) > 0:
+        return min(int(limit), available_cores())
+    return available_cores()
 
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(available_cores(), 4), thread_name_prefix="fastdbm")
+    return ThreadPoolExecutor(max(os.cpu_count() or 1, 4), thread_name_prefix="fastdbm")
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_default_threads.cache_clear)
 
 
 def items_between_checks(work_per_item: float) -> int:
@@ -45,11 +56,11 @@ def share_rows(
     """Call `kernel(start, stop)` on spans that cover the rows once, cut at multiples of `block`.
 
     The cuts depend on the thread count, so a kernel's result must not depend on them.
-    `threads=None` means every core; small jobs stay on the calling thread regardless.
+    `threads=None` means every core allowed; small jobs stay on the calling thread regardless.
     """
     n_blocks = -(-n_rows // block)
     useful = min(n_blocks, int(n_rows * work_per_row / _WORK_WORTH_A_THREAD))
-    threads = min(threads or available_cores(), useful) if useful > 1 else 1
+    threads = min(threads or _default_threads(), useful) if useful > 1 else 1
     fair_share = max(1, n_blocks // (4 * threads) if threads > 1 else n_blocks)
     span = block * min(fair_share, items_between_checks(block * work_per_row))
     starts = iter(range(0, n_rows, span))

@@ -1,15 +1,24 @@
-"""Picks the fastest SIMD tier that this CPU runs, or the one that FASTDBM_SIMD names."""
+"""Picks the fastest SIMD tier that can run here, or the one that FASTDBM_SIMD names."""
 
-import importlib
+import importlib.util
 import os
 from typing import TYPE_CHECKING
 
 from fastdbm._kernels.cpu.features import runnable_tiers
 
-RUNNABLE = runnable_tiers()
+
+def _is_built(tier: str) -> bool:
+    """A universal2 build for macOS has no x86 tiers, yet runs on CPUs that could use them."""
+    try:
+        return importlib.util.find_spec(f"fastdbm._kernels.cpu.{tier}") is not None
+    except ModuleNotFoundError:
+        return False
+
+
+RUNNABLE = [tier for tier in runnable_tiers() if tier == "portable" or _is_built(tier)]
 NAME = os.environ.get("FASTDBM_SIMD", "").strip().lower() or RUNNABLE[-1]
 if NAME not in RUNNABLE:
-    raise ImportError(f"FASTDBM_SIMD is {NAME!r}, but this CPU runs only {', '.join(RUNNABLE)}")
+    raise ImportError(f"FASTDBM_SIMD is {NAME!r}, but only {', '.join(RUNNABLE)} can run here")
 
 if TYPE_CHECKING:
     from fastdbm._kernels.cpu import portable

@@ -46,7 +46,7 @@ def run(
         cleanup.push(partial(_close, optimizer))
         scheduler = optimizer._asynchronous if plan.is_asynchronous else optimizer._synchronous
         rules, evaluator = scheduler.rules, plan.evaluator(scheduler, optimizer._parts.task)
-        if always_evaluates:
+        if always_evaluates and options.get("executor") is None:  # which may never get a worker
             rules.wait_for_a_trial()
 
         def result() -> Result:

@@ -1,13 +1,11 @@
 """The file to which each finished run is appended: a line of JSON a run, after a header."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from fastdbm._files import lock, sync, sync_folder
 from fastdbm._text import FormatError
 from fastdbm.study._trial import Run, Series
 
@@ -45,7 +43,9 @@ class Journal:
                 file.truncate(self._whole_bytes)  # drops a line that a kill has torn
                 added = file.write("".join(json.dumps(r) + "\n" for r in records).encode())
                 file.flush()
-                os.fsync(file.fileno())
+                sync(file.fileno())
+            if not self._whole_bytes:
+                sync_folder(self._path.parent)
             self._whole_bytes += added
         self._runs[run[:4]] = run
 
@@ -72,9 +72,8 @@ def open_journal(path: Path | None) -> Iterator[Journal]:
         yield Journal()
         return
     path.parent.mkdir(parents=True, exist_ok=True)
+    held = lock(path, path.with_suffix(".lock"), f"another study is writing to {path}")
     try:
-        lock = FileLock(path.with_suffix(".lock")).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another study is writing to {path}") from None
-    with lock:
         yield Journal(path)
+    finally:
+        held.release()

@@ -17,6 +17,7 @@ LEAST_FEASIBLE_SCORE = -1e150
 the digits of both, so one number ranks them exactly, and never has to be revised."""
 _VIOLATION_SCALE = 1e200
 _LEAST_VIOLATION, _MOST_VIOLATION = 1e-40, 1e100  # so that a score stays in its own range
+MOST_GOALS = 254  # moocore 0.3.2 refuses 256, and never returns with 255
 _AUGMENTATION = 0.05  # ParEGO's value (Knowles, 2006)
 
 
@@ -55,6 +56,10 @@ class Ranking(NamedTuple):
         if isinstance(sense, Mapping) and (measure is not None or not sense):
             raise ValueError("give one or more goals in a dict, or one measure=, but not both")
         senses = sense if isinstance(sense, Mapping) else {measure: sense}
+        if len(senses) > MOST_GOALS:
+            raise ValueError(
+                f"there are {len(senses)} goals, and at most {MOST_GOALS} can be compared"
+            )
         for name, each in senses.items():
             if not isinstance(name, str) and (name is not None or senses is sense):
                 raise TypeError(f"a measure's name must be text, not {name!r}")
@@ -145,8 +150,9 @@ def non_dominated(gains: Floats, keeps_ties: bool = True) -> Bools:
         return is_best if keeps_ties else is_best & (is_best.cumsum() == 1)
     import moocore
 
-    finite = gains.clip(-sys.float_info.max / 2, sys.float_info.max / 2)
-    return np.asarray(moocore.is_nondominated(finite, maximise=True, keep_weakly=keeps_ties), bool)
+    if not (np.abs(gains) < sys.float_info.max).all():  # moocore's own sentinels lie there
+        gains = np.column_stack([np.unique(column, return_inverse=True)[1] for column in gains.T])
+    return np.asarray(moocore.is_nondominated(gains, maximise=True, keep_weakly=keeps_ties), bool)
 
 
 def _limit(name: Any, bounds: Any) -> Limit:

@@ -15,7 +15,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastdbm import Optimizer, Space, maximize, minimize, solve
-from fastdbm.optimize._checkpoint import container
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
@@ -169,15 +168,6 @@ def test_a_folder_that_cannot_be_synced_will_do(tmp_path, monkeypatch):
     assert maximize(np.sum, 3, checkpoint=tmp_path / "run").fun == 3
 
 
-def test_a_folder_that_has_no_locks_is_named(tmp_path, monkeypatch):
-    def acquire(*arguments, **options):
-        raise OSError(errno.ENOLCK, "No locks available")
-
-    monkeypatch.setattr("filelock.BaseFileLock.acquire", acquire)
-    with pytest.raises(OSError, match=r"cannot be locked.*prices\.run"):
-        maximize(np.sum, 3, checkpoint=tmp_path / "prices.run")
-
-
 def test_on_windows_a_reader_only_delays_a_snapshot(tmp_path, monkeypatch):
     def replace(draft, path):
         if next(is_being_read, False):
@@ -185,7 +175,7 @@ def test_on_windows_a_reader_only_delays_a_snapshot(tmp_path, monkeypatch):
         os.replace(draft, path)  # noqa: PTH105
 
     is_being_read = iter([True, True])
-    monkeypatch.setattr(container, "os", SimpleNamespace(name="nt", fsync=os.fsync))
+    monkeypatch.setattr("fastdbm._files.os", SimpleNamespace(name="nt", fsync=os.fsync))
     monkeypatch.setattr(Path, "replace", replace)
     maximize(np.sum, 3, checkpoint=tmp_path / "run")
     assert Optimizer.load(tmp_path / "run").result().fun == 3

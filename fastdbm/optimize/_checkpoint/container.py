@@ -1,25 +1,21 @@
 """A checkpoint's bytes: a header, one snapshot, and then records. See docs/formats.md."""
 
-import errno
 import io
 import json
-import os
 import struct
-import time
 import zipfile
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastdbm._files import replacing
 from fastdbm._plain import Arrays
 from fastdbm._text import FormatError
 from fastdbm.optimize._checkpoint.records import BrokenRecord, Record, from_bytes
 
 FORMAT = 2
-_PAUSES = (0.01, 0.1, 0.5, 2)  # seconds; together they outlast the reading of a large file
 _MAGIC = b"\x89fastdbm"
 _HEADER = struct.Struct("<8sIIQ")  # magic, format, the snapshot's CRC-32, its length
 
@@ -35,18 +31,9 @@ def write(path: Path, snapshot: Snapshot) -> None:
     facts = np.frombuffer(json.dumps(snapshot.facts).encode(), np.uint8)
     np.savez(buffer, facts=facts, **snapshot.arrays)  # type: ignore[arg-type]
     body = buffer.getbuffer()
-    draft = path.with_name(f"{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(_HEADER.pack(_MAGIC, FORMAT, zlib.crc32(body), len(body)))
-            file.write(body)
-            file.flush()
-            os.fsync(file.fileno())
-        _replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-    if os.name == "posix":
-        _sync_folder(path.parent)
+    with replacing(path) as file:
+        file.write(_HEADER.pack(_MAGIC, FORMAT, zlib.crc32(body), len(body)))
+        file.write(body)
 
 
 def format_of(path: Path) -> int:
@@ -90,25 +77,3 @@ def _format(path: Path, header: bytes) -> int:
             "a newer one wrote it, so upgrade"
         )
     return format
-
-
-def _replace(draft: Path, path: Path) -> None:
-    """Windows refuses while anyone is reading the file, as `load` may be for a moment."""
-    for pause in _PAUSES if os.name == "nt" else ():
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(pause)
-    draft.replace(path)
-
-
-def _sync_folder(path: Path) -> None:
-    """Without it, a power cut could undo a renaming."""
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):  # some shares cannot
-            raise
-    finally:
-        os.close(folder)

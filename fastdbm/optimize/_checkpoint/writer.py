@@ -2,13 +2,13 @@
 
 import io
 import math
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from fastdbm import _files
 from fastdbm._types import Packed
 from fastdbm.optimize._checkpoint import container, contents, records
 from fastdbm.optimize._checkpoint.records import Record
@@ -26,21 +26,12 @@ _PAUSE_PER_COST = 50  # so that neither takes over 2% of a run, however slow the
 
 def lock(path: Path) -> "BaseFileLock":
     """The lock is a file of its own, because snapshots replace the checkpoint."""
-    from filelock import FileLock, Timeout
-
     if path.is_dir():
         raise ValueError(f"{path} is a folder; a checkpoint is a file")
     if not path.parent.is_dir():
         raise ValueError(f"{path}: the folder {path.parent} does not exist")
-    held = FileLock(path.with_name(f"{path.name}.lock"), thread_local=False)
-    try:
-        held.acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another run is using the checkpoint {path}") from None
-    except OSError as error:
-        cause = f"{error.strerror}, so the checkpoint cannot be locked; choose a local folder"
-        raise OSError(error.errno, cause, str(path)) from error
-    return held
+    refusal = f"another run is using the checkpoint {path}"
+    return _files.lock(path, path.with_name(f"{path.name}.lock"), refusal)
 
 
 class Writer:
@@ -90,7 +81,7 @@ class Writer:
             while self._unwritten:
                 self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
             if (started := perf_counter()) >= self._next_sync:
-                os.fsync(self._file.fileno())
+                _files.sync(self._file.fileno())
                 self._next_sync = _after(started, _SECONDS_BETWEEN_SYNCS)
 
     def _close(self) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
+from fastdbm._kernels.threads import available_cores
 from fastdbm.optimize._evaluation import reaper, remote
 from fastdbm.optimize._evaluation.pool import ADVICE, CallFailed, Key, Pool, pickled
 
@@ -127,8 +128,6 @@ def _check_started(worker: _Worker) -> None:
 
 def _thread_limits(width: int) -> dict[str, str]:
     """Each worker gets its share of the cores, unless the user has chosen."""
-    from loky import cpu_count  # which knows of a container's quota
-
-    share = os.environ.get("OMP_NUM_THREADS") or str(max(1, cpu_count() // width))
+    share = os.environ.get("OMP_NUM_THREADS") or str(max(1, available_cores() // width))
     names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
     return {name: os.environ.get(name, share) for name in names}
