@@ -15,7 +15,7 @@ import numpy as np
 
 import fastdbm
 from bench.journal import results
-from bench.suite import public
+from bench.problems.black_boxes import black_box
 from fastdbm.study._tables import markdown_table
 
 SPACE = fastdbm.Space(
@@ -85,7 +85,7 @@ def killed(times):
 
 def to_the_optimum(name, seed):
     """The evaluations of a serial run and of eight workers, and the share of time those worked."""
-    box = public.black_box(name, seed)
+    box = black_box(name, seed)
     solve = partial(fastdbm.maximize, space=box.n_bits, seed=seed, target=box.optimum - 1e-6)
     solve, batch = partial(solve, max_evaluations=50_000, threads=1), box.batch
     with tempfile.TemporaryDirectory() as folder:

@@ -12,8 +12,8 @@ import numpy as np
 from sklearn import mixture as peer
 from threadpoolctl import threadpool_limits
 
+from bench import public
 from bench.journal import RESULTS
-from bench.suite import public
 from fastdbm._csv import write_csv
 from fastdbm.mixture import GaussianMixture
 from fastdbm.study._tables import markdown_table
@@ -65,7 +65,7 @@ def trial(X, labels, seed):
 
 
 def main():
-    folder = public.path("data/points")
+    folder = public.path("points")
     sets = {
         name: [[np.loadtxt(folder / f"{name}.{part}.gz") for part in ("data", "labels0")]]
         * len(SEEDS)

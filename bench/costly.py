@@ -17,8 +17,11 @@ from functools import cache
 import numpy as np
 
 import fastdbm
+from bench import public
 from bench.journal import results
-from bench.suite import public
+from bench.problems.functions import FUNCTIONS
+from bench.problems.tables import TABLES
+from bench.problems.tasks import Task
 from bench.tuners import TUNERS, run
 from fastdbm.study._tables import markdown_table
 
@@ -26,17 +29,13 @@ BUDGETS, SEEDS, FEWER_SEEDS = (50, 100, 200), range(20), range(5)
 CONDITIONS = "A fifth fail at random", "A fifth fail in one region", "Noise"
 
 
-def tasks():
-    return public.module("reference/costly_tasks.py")
-
-
 @cache
 def peers():
-    return {(r["task"], int(r["budget"])): r for r in public.table("reference/costly_peers.csv")}
+    return {(r["task"], int(r["budget"])): r for r in public.recorded("small-budgets")}
 
 
 def make(name, seed):
-    task = tasks()["make"](name, seed)
+    task = Task(name, seed)
     kinds = task.variables.items()
     return task, {n: fastdbm.Real(*k[1:]) if isinstance(k, tuple) else k for n, k in kinds}
 
@@ -131,8 +130,7 @@ def by_task():
         )
 
     rows = []
-    for group, key in ("Mean of the tables", "TABLES"), ("Mean of the functions", "SYNTHETIC"):
-        names = list(tasks()[key])
+    for group, names in ("Mean of the tables", TABLES), ("Mean of the functions", FUNCTIONS):
         for label, some in *((name, [name]) for name in names), (group, names):
             ours = shown(measured(some, 1).mean(axis=0))
             rows.append([label, *ours, theirs(some, "tpe"), theirs(some, "optuna-gp")])
@@ -140,7 +138,7 @@ def by_task():
 
 
 def by_condition():
-    tables, functions = list(tasks()["TABLES"]), list(tasks()["SYNTHETIC"])
+    tables, functions = list(TABLES), list(FUNCTIONS)
     rows = []
     for label, batch in ("Batches of 8", 8), ("8 asynchronous workers", 0):
         for group, names, seeds in ("tables", tables, SEEDS), ("functions", functions, FEWER_SEEDS):
@@ -157,9 +155,7 @@ def by_condition():
 
 def by_budget():
     """On the functions with no reals."""
-    names = [
-        n for n in tasks()["SYNTHETIC"] if tuple not in map(type, make(n, 0)[0].variables.values())
-    ]
+    names = [n for n in FUNCTIONS if tuple not in map(type, make(n, 0)[0].variables.values())]
     rows, methods = [], ("auto", "bayes")
     for budget in 500, 1000, 3000:
         jobs = list(itertools.product(methods, names, [budget], FEWER_SEEDS))

@@ -13,15 +13,12 @@ import numpy as np
 import fastdbm
 from bench.costly import make
 from bench.journal import results
-from bench.suite import peers, public, timing
+from bench.problems import goals as problems
+from bench.suite import peers, timing
 from bench.tuners import Optuna, Ours, run
 from fastdbm.study._tables import markdown_table
 
 SEEDS = range(10)
-
-
-def tasks():
-    return public.module("reference/limits_and_fronts.py")
 
 
 def means(name, function, *axes, seeds=SEEDS):
@@ -40,8 +37,8 @@ def table(header, labels, figures, digits=2):
 
 def shortfall(name, how, seed):
     """Per cent below the best known value."""
-    measures, limits, best = tasks()["knapsack"](public.path(f"data/knapsack/{name}.txt"))
-    values, cliff = [], tasks()["cliff"](measures, limits)
+    measures, limits, best = problems.knapsack(name)
+    values, cliff = [], problems.cliff(measures, limits)
     if isinstance(how, int):
         options = {"measure": "value", "limits": limits, "max_evaluations": how, "seed": seed}
         result = fastdbm.maximize(measures, 100, target=best, **options)
@@ -52,7 +49,7 @@ def shortfall(name, how, seed):
 
 
 def knapsacks():
-    names = [path.stem for path in tasks()["KNAPSACKS"]]
+    names = problems.KNAPSACKS
     header = [
         "Per cent short",
         "Limits, 300",
@@ -66,7 +63,7 @@ def knapsacks():
 
 
 def share_of_r2(n, k, budget, seed):
-    explained, true = tasks()["regression"](n, k, seed)
+    explained, true = problems.regression(n, k, seed)
     space = fastdbm.Space({"columns": fastdbm.Subset(range(n), max_size=k)})
     options = {"max_evaluations": budget, "seed": seed, "target": true}
     return fastdbm.maximize(lambda p: explained(p["columns"]), space, **options).fun / true
@@ -121,7 +118,7 @@ def subsets():
 
 
 def share_of_front(name, budget, seed):
-    (measures, exact), volume = tasks()["two_goals"](name, seed), tasks()["hypervolume"]
+    (measures, exact), volume = problems.two_goals(name, seed), problems.hypervolume
     goals, n_bits = {"a": "max", "b": "max"}, int(name.partition("-")[2])
     front = fastdbm.pareto(measures, n_bits, goals, max_evaluations=budget, seed=seed).front
     found = {(trial.measures["a"], trial.measures["b"]) for trial in front}
@@ -159,7 +156,7 @@ def every_row(name):
 
 def volume_missed(name, who, budget, seed):
     """Thousandths of the whole table's hypervolume, from each goal's worst value."""
-    (task, variables), volume, rows = make(name, seed), tasks()["hypervolume"], every_row(name)
+    (task, variables), volume, rows = make(name, seed), problems.hypervolume, every_row(name)
     if who == "auto":
         tuner = Ours(variables, seed, sense={"a": "min", "b": "min"}, max_evaluations=budget)
         points = run(tuner, lambda p: dict(zip("ab", task.objectives(p), strict=True)), budget)[0]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import fastdbm
-from bench.suite import public
+from bench import public
 from fastdbm import plot
 from fastdbm.problems import HIFF, Trap
 
@@ -26,7 +26,7 @@ def main():
     hierarchy = fastdbm.solve(HIFF(64), seed=0)
     plot.layers(hierarchy.model).savefig(IMAGES / "layers.png", dpi=100)
     for script, *arguments in (
-        ["motorcycle.py", public.path("data/points/mcycle.csv"), IMAGES / "motorcycle.png"],
+        ["motorcycle.py", public.path("points/mcycle.csv"), IMAGES / "motorcycle.png"],
         ["elastic_ring.py", IMAGES / "elastic-ring.gif"],
     ):
         subprocess.run(

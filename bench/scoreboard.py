@@ -1,4 +1,4 @@
-"""Unique evaluations to the optimum of 18 black boxes, beside P3's and gomea's.
+"""Unique evaluations to the optimum of 18 black boxes, beside the recorded figures of peers.
 
     python -m bench.scoreboard [METHOD ...]
 
@@ -11,31 +11,33 @@ import numpy as np
 from scipy.stats import gmean
 
 import fastdbm
+from bench import public
 from bench.journal import results
-from bench.suite import public
+from bench.problems.black_boxes import black_box
 from fastdbm.study._tables import markdown_table
 
 RUNS = 11
+PEERS = {"gomea": "gomea", "CGOMEA": "cgomea", "P3": "p3"}
 UNSTRUCTURED = ("onemax-150", "leadingones-100", "exptrap5-50")
 
 
 def evaluations(method, name, budget, seed):
     """None if the run missed the optimum."""
-    box = public.black_box(name, seed)
+    box = black_box(name, seed)
     options = {"method": method, "seed": seed, "max_evaluations": budget, "threads": 1}
     result = fastdbm.maximize(box, box.n_bits, target=box.optimum - 1e-6, **options)
     return result.nfev if result.success else None
 
 
 def main():
-    methods, peers = sys.argv[1:] or ["auto", "mixing"], public.table("reference/peers.csv")
+    methods, peers = sys.argv[1:] or ["auto", "mixing"], public.recorded("large-budgets")
     p3 = np.array([int(row["p3"]) for row in peers])
     rows = [
-        [row["problem"], f"{int(row['gomea']):,}" if row["gomea"] else "–", f"{int(row['p3']):,}"]
+        [row["problem"], *(f"{int(row[who]):,}" if row[who] else "–" for who in PEERS.values())]
         for row in peers
     ]
     is_structured = [row["problem"] not in UNSTRUCTURED for row in peers]
-    header, notes = ["Problem", "gomea", "P3"], []
+    header, notes = ["Problem", *PEERS], []
     for method in methods:
         jobs = [
             (method, row["problem"], max(20 * int(row["p3"]), 50_000), seed)

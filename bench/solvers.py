@@ -15,8 +15,8 @@ import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 
 import fastdbm
-from bench import instances, journal
-from bench.suite import public, timing
+from bench import instances, journal, public
+from bench.suite import timing
 from fastdbm.search._anneal.focused import Focused
 from fastdbm.study._tables import markdown_table
 
@@ -46,7 +46,7 @@ PLANS = ((10, 1000), (1, 10_000))
 
 @cache
 def indexed():
-    return {row["path"].split("/")[1]: row for row in public.table("data/index.csv")}
+    return {row["path"].split("/")[1]: row for row in public.manifest()}
 
 
 def problem_of(name, seed):
@@ -54,7 +54,7 @@ def problem_of(name, seed):
     if name in GENERATED:
         return GENERATED[name](np.random.default_rng([2, seed]))
     row = indexed()[name]
-    path, values = public.path(f"data/{row['path']}"), row["best_known"].split(";")
+    path, values = public.path(row["path"]), row["best_known"].split(";")
     if len(values) > 1:
         return fastdbm.problems.read(path, "orlib", seed + 1)
     return fastdbm.problems.read(path, "maxcut" if row["kind"] == "maxcut" else None)

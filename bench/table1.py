@@ -8,8 +8,8 @@ Runs are kept in bench/results and never repeated, so the command resumes.
 import argparse
 from pathlib import Path
 
+from bench import public
 from bench.journal import RESULTS
-from bench.suite import public
 from fastdbm import problems
 from fastdbm.problems._formats import named_or_read
 from fastdbm.study import PAPER_SIZES, Study
@@ -26,7 +26,7 @@ WHOLE_LADDER = ("trap5-25", PAPER_NK)
 
 def paper_rows(method):
     """For each problem the paper's row at 90% success, or at 50% where that is the useful one."""
-    rows = [r for r in public.table("papers/table1.csv") if r["algorithm"] == PAPER_NAMES[method]]
+    rows = [r for r in public.recorded("table1") if r["algorithm"] == PAPER_NAMES[method]]
     chosen = {}
     for row in rows:  # 50% comes first
         if row["problem"] not in chosen or (row["population"] and row["problem"] != "onemax-150"):
@@ -36,7 +36,7 @@ def paper_rows(method):
 
 def problem_for(name):
     if name == PAPER_NK:
-        return name, problems.read(public.path(f"data/nk/{name}"), "nk")
+        return name, problems.read(public.path(f"nk/{name}"), "nk")
     if name.startswith("nk_"):
         n, k, number = map(int, name.replace(".", "_").split("_")[1:])
         return f"{name} (generated)", problems.NK.random(n, k, seed=1000 * n + 10 * k + number)

@@ -11,8 +11,8 @@ import time
 import elkai
 import numpy as np
 
+from bench import public
 from bench.journal import RESULTS
-from bench.suite import public
 from fastdbm import tsp
 from fastdbm._csv import write_csv
 from fastdbm.study._tables import markdown_table
@@ -22,8 +22,8 @@ MOST_FOR_LKH = 1002  # elkai takes the whole matrix as text
 
 
 def optima():
-    rows = [row for row in public.table("data/index.csv") if row["path"].endswith(".tsp")]
-    return {public.path(f"data/{row['path']}"): int(row["best_known"]) for row in rows}
+    rows = [row for row in public.manifest() if row["path"].endswith(".tsp")]
+    return {public.path(row["path"]): int(row["best_known"]) for row in rows}
 
 
 def measure(instance, optimum, seed):

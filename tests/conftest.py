@@ -1,5 +1,6 @@
 import contextlib
 import importlib
+import os
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ with contextlib.suppress(ModuleNotFoundError):  # the kernels' tests run where i
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
     settings.load_profile("seeded")
 
-SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+SHARED_DATA = Path(os.environ.get("FASTDBM_SHARED", Path(__file__).parents[2] / "shared"), "data")
 TIERS = ["portable", "avx2", "avx512"]
 CUDA_RUNTIME = "fastdbm._kernels.cuda.runtime"
 

@@ -1,5 +1,4 @@
 import bz2
-import csv
 import gzip
 import lzma
 import re
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from bench import public
 from fastdbm.problems import FormatError, read
 from tests.reference.boltzmann import all_strings
 
@@ -179,8 +179,7 @@ def test_another_sense_forgets_the_optimum():
 
 def public_problems(data):
     """Each indexed instance, with its best known value."""
-    with (data / "index.csv").open() as index:
-        rows = [row for row in csv.DictReader(index) if row["kind"] not in ("tsplib", "points")]
+    rows = public.manifest("maxcut", "qubo", "maxsat", "nk", "ising")
     for row in rows:
         values = row["best_known"].split(";")
         format = {"qubo": "orlib" if len(values) > 1 else None, "maxsat": None}

@@ -1,10 +1,10 @@
-import csv
 import gzip
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bench import public
 from fastdbm import tsp
 from fastdbm._text import FormatError
 
@@ -24,8 +24,7 @@ def saved(tmp_path):
 
 
 def test_every_optimal_tour_measures_its_published_length(data):
-    with (data / "index.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["path"].endswith(".opt.tour")]
+    rows = [row for row in public.manifest("tsplib") if row["path"].endswith(".opt.tour")]
     assert rows
     for row in rows:
         instance = tsp.read(data / row["path"].replace(".opt.tour", ".tsp"))
