@@ -29,7 +29,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that a worker process starts without the methods.
-_MODULES = ("mixture", "models", "plot", "problems", "study", "tsp")
+_MODULES = ("adapters", "mixture", "models", "plot", "problems", "study", "tsp")
 _HOMES = {
     "EDA": "search._eda",
     "EnergyModel": "search._energy.model",
@@ -51,6 +51,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from fastdbm import adapters as adapters
     from fastdbm import mixture as mixture
     from fastdbm import models, problems
     from fastdbm import plot as plot

@@ -10,6 +10,7 @@ import fastdbm
 PACKAGE = Path(__file__).parents[1] / "fastdbm"
 LAYERS = [
     "cli",
+    "adapters",
     "study",
     "plot",
     "optimize",

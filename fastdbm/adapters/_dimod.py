@@ -1,0 +1,91 @@
+"""The annealer of `solve`, as a dimod sampler."""
+
+import itertools
+import math
+from time import perf_counter
+from typing import Any
+
+import dimod
+import numpy as np
+from dimod.core.sampler import Sampler
+from scipy.sparse import coo_array
+
+from fastdbm._checks import real_number, whole_number
+from fastdbm._types import Ints
+from fastdbm.optimize._calls import solve
+from fastdbm.problems import QUBO, Ising
+
+_SHORT_ROUNDS = 5  # the descents, and about one round of each kind
+_LEAST_SECONDS = 1e-9  # with any limit above 0, `solve` returns a string
+
+
+class DimodSampler(Sampler):
+    """A dimod sampler that looks for the lowest energy. Its reads are no Boltzmann sample."""
+
+    @property
+    def parameters(self) -> dict[str, list[str]]:
+        return {"num_reads": [], "seed": [], "time_limit": []}
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return {}
+
+    def sample(
+        self,
+        bqm: dimod.BinaryQuadraticModel,
+        num_reads: int | None = None,
+        seed: int | None = None,
+        time_limit: float | None = None,
+        **unknown: Any,
+    ) -> dimod.SampleSet:
+        """A `SampleSet` with a row for each read, in the model's labels and vartype.
+
+        Parameters
+        ----------
+        num_reads : default 1
+            The first is a whole search, which ends as `solve` does. Each other is a short search
+            of its own, so that many reads cost little.
+        seed
+            Fixes the reads, unless the time limit ends one.
+        time_limit
+            Seconds for the whole call. The short reads get at most half.
+        """
+        started = perf_counter()
+        self.remove_unknown_kwargs(**unknown)
+        n_reads = 1 if num_reads is None else whole_number("num_reads", num_reads)
+        seconds = math.inf if time_limit is None else real_number("time_limit", time_limit, least=0)
+        rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, least=0))
+        labels = list(bqm.variables)
+        samples = np.empty((n_reads, len(labels)), np.int8)
+        if labels:
+            problem, seeds = _problem(bqm, labels), rng.integers(2**32, size=n_reads).tolist()
+            for row in range(1, n_reads):
+                share = (started + seconds / 2 - perf_counter()) / (n_reads - row)
+                samples[row] = _read(problem, seeds[row], share, _SHORT_ROUNDS)
+            samples[0] = _read(problem, seeds[0], started + seconds - perf_counter(), math.inf)
+        if bqm.vartype is dimod.SPIN:
+            samples = 2 * samples - 1
+        return dimod.SampleSet.from_samples_bqm((samples, labels), bqm)  # type: ignore[no-any-return, no-untyped-call]
+
+
+def _problem(bqm: dimod.BinaryQuadraticModel, labels: list[Any]) -> Ising | QUBO:
+    linear, (rows, columns, quadratic), _ = bqm.to_numpy_vectors(labels)[:3]
+    linear, quadratic = np.asarray(linear, float), np.asarray(quadratic, float)
+    if bqm.vartype is dimod.SPIN:  # dimod adds the terms that `Ising` subtracts
+        return Ising(np.c_[rows, columns], -quadratic, -linear)
+    diagonal = np.arange(len(labels))
+    entries = np.r_[linear, quadratic], (np.r_[diagonal, rows], np.r_[diagonal, columns])
+    return QUBO(coo_array(entries))
+
+
+def _read(problem: Ising | QUBO, seed: int, seconds: float, most_rounds: float) -> Ints:
+    rounds = itertools.count(1)
+    result = solve(
+        problem,
+        seed=seed,
+        time_limit=None if seconds == math.inf else max(seconds, _LEAST_SECONDS),
+        callback=lambda _: next(rounds) >= most_rounds,
+        progress=False,
+    )
+    assert result.x is not None
+    return result.x
