@@ -5,9 +5,11 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+from fastdbm._csv import without_apostrophe
 from fastdbm._text import FormatError, TextFile
 
 SUFFIXES = (".csv", ".tsv")
@@ -35,39 +37,45 @@ class Row(NamedTuple):
     cells: list[str]  # one for each column, trimmed
 
 
+def plain(text: str) -> str:
+    """What is left of a cell's text once stray spaces and a guarding apostrophe are gone."""
+    return without_apostrophe(unicodedata.normalize("NFC", " ".join(text.split()))).strip()
+
+
+def folded(text: str) -> str:
+    return plain(text).casefold()
+
+
+class NoHeader(FormatError):
+    """No line near the top of a file is the header that was looked for."""
+
+
 class Sheet:
     """The table in a file, from the first line that `is_header` accepts.
 
-    `columns` are that line's cells, trimmed and in lower case, which is how `is_header` gets them.
-    `expected` describes the header in a refusal.
+    `titles` are that line's cells, and `columns` the same `folded`, which is how `is_header` gets
+    them. `expected` describes the header in a refusal.
     """
 
     def __init__(
         self, file: TextFile, is_header: Callable[[list[str]], bool], expected: str
     ) -> None:
         self.file = file
-        self._lines = iter(file.read_line, "")
-        for line in itertools.islice(self._lines, _MOST_LINES_ABOVE):
+        lines: Iterator[str] = iter(file.read_line, "")
+        for n_above in range(_MOST_LINES_ABOVE):
             for separator in _SEPARATORS:
-                self.separator = separator
-                cells = next(self._split(iter([line]), strict=False), [])
-                self.columns = [cell.casefold() for cell in cells]
+                lines, attempt = itertools.tee(lines)  # a title in quotes may run over lines
+                reader, self.titles = _reader(attempt, separator, strict=False), []
+                with suppress(csv.Error):
+                    self.titles = [*map(plain, next(reader, []))]
+                self.columns = _without_empty_end([title.casefold() for title in self.titles])
                 if is_header(self.columns):
-                    self.header_line = file.line_number
+                    self.separator, self.header_line = separator, n_above + reader.line_num
+                    self.decimal_mark = "," if separator == ";" else "."  # until numbers tell
+                    self._lines = attempt
                     return
-        raise file.error(f"found no header row with {expected}", 1)
-
-    def _split(self, lines: Iterator[str], strict: bool) -> Iterator[list[str]]:
-        """Each row's cells, without the empty ones at its end."""
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
-        try:
-            for row in reader:
-                cells = [" ".join(cell.split()) for cell in row]
-                while cells and not cells[-1]:
-                    cells.pop()
-                yield cells
-        except csv.Error as error:
-            raise self.file.error(f"a cell's quotes do not match ({error})") from None
+            next(lines, None)
+        raise NoHeader(*file.error(f"found no header row with {expected}", 1).args)
 
     def index(self, names: Sequence[str]) -> int | None:
         """The place of the column with the first of these names that the header has."""
@@ -76,24 +84,37 @@ class Sheet:
             raise self.file.error(f"two columns are called {name}", self.header_line)
         return None if name is None else self.columns.index(name)
 
-    def rows(self, most: int) -> list[Row]:
-        """The rows below the header that are not empty."""
+    def rows(self, most: int, words: Container[str] = ()) -> list[Row]:
+        """The rows below the header that are not empty. `words` are values, though like "sum"."""
         rows: list[Row] = []
         width = len(self.columns)
-        for cells in filter(None, self._split(self._lines, strict=True)):
-            if len(cells) > width:
-                raise self.file.error(
+        for line_number, everything in self._records():
+            if not (cells := _without_empty_end([" ".join(cell.split()) for cell in everything])):
+                continue
+            # A spreadsheet pads the header for notes in a column that has no title.
+            if len(cells) > width and len(everything) > len(self.titles):
+                cause = (
                     f"the row has {len(cells)} cells, but the header {width}; "
                     f"a cell that contains {self.separator!r} needs quotes"
                 )
+                raise self.file.error(cause, line_number)
             if len(rows) == most:
-                raise self.file.error(f"the table is over the limit of {most:,} rows")
-            rows.append(Row(self.file.line_number, cells + [""] * (width - len(cells))))
-        if rows and next(filter(None, rows[-1].cells)).casefold().rstrip(":") in _TOTALS:
+                raise self.file.error(f"the table is over the limit of {most:,} rows", line_number)
+            rows.append(Row(line_number, cells + [""] * (width - len(cells))))
+        first = next(filter(None, rows[-1].cells)).casefold() if rows else ""
+        if first.rstrip(":") in _TOTALS and first not in words:
             raise self.file.error(
                 "this looks like a row of totals; remove it", rows[-1].line_number
             )
         return rows
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(self._lines, self.separator, strict=True)
+        try:
+            for cells in reader:
+                yield self.header_line + reader.line_num, cells
+        except csv.Error as error:
+            raise self.file.error(f"a cell's quotes do not match ({error})") from None
 
     def texts(self, rows: list[Row], column: int) -> list[str]:
         for line_number, cells in rows:
@@ -103,11 +124,14 @@ class Sheet:
                 )
         return [unicodedata.normalize("NFC", cells[column]) for _, cells in rows]
 
-    def numbers(self, rows: list[Row], limits: dict[int, float]) -> list[list[float]]:
+    def numbers(
+        self, rows: list[Row], limits: dict[int, float], may_mix: bool = False
+    ) -> list[list[float]]:
         """The numbers in each column of `limits`, which gives the largest magnitude it may hold.
 
         All have one decimal mark. Where either would do, as in 1,250, it must be the one that goes
-        with the separator.
+        with the separator. `decimal_mark` becomes the one that was found. With `may_mix`, marks may
+        differ if no cell leaves a doubt.
         """
         usual, unusual = (",", ".") if self.separator == ";" else (".", ",")
         cells = ((row.line_number, row.cells[column]) for row in rows for column in limits)
@@ -118,7 +142,12 @@ class Sheet:
             if fault := _first_fault(columns, list(limits.values())):
                 faults.append((*fault, mark))
             else:
-                fitting.append(columns)
+                fitting.append((columns, mark))
+        if not fitting and may_mix:
+            columns = [[_sure_number(row.cells[column]) for row in rows] for column in limits]
+            if not (fault := _first_fault(columns, list(limits.values()))):
+                return columns
+            faults.append((*fault, usual))
         if not fitting:
             row, place, mark = max(faults)  # the mark that gets further is the file's
             raise self._refusal(rows[row], *list(limits.items())[place], mark)
@@ -128,23 +157,42 @@ class Sheet:
                 f"numbers with {usual!r} for decimals and no mark for thousands",
                 doubt[0],
             )
-        return fitting[0]
+        columns, self.decimal_mark = fitting[0]
+        return columns
 
     def _refusal(self, row: Row, column: int, limit: float, mark: str) -> FormatError:
-        cell, name = row.cells[column], self.columns[column]
+        cell, name = row.cells[column], self.titles[column]
         if abs(_number(cell, mark)) > limit:
             cause = f"{name} is {cell[:60]}, beyond ±{limit:g}"
-        elif math.isnan(_number(cell, "," if mark == "." else ".")):
+        elif all(math.isnan(_number(cell, each)) for each in ".,"):
             cause = f"expected {name} as a number, found {cell[:60]!r}"
+        elif not math.isnan(_number(cell, mark)):
+            cause = f"{name} is {cell[:60]}, but the table has both '.' and ',' for decimals"
         else:
             cause = f"{name} is {cell[:60]}, but the numbers before it have {mark!r} for decimals"
         return self.file.error(cause, row.line_number)
+
+
+def _reader(lines: Iterator[str], separator: str, strict: bool) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _number(cell: str, mark: str) -> float:
     """NaN if the cell is no number with that decimal mark."""
     cell = cell.replace("−", "-")
     return float(cell.translate(_TO_PLAIN[mark])) if _NUMBERS[mark].fullmatch(cell) else math.nan
+
+
+def _sure_number(cell: str) -> float:
+    """NaN if the cell is no number, or would be another with the other decimal mark."""
+    readings = {number for mark in ".," if not math.isnan(number := _number(cell, mark))}
+    return readings.pop() if len(readings) == 1 else math.nan
 
 
 def _first_fault(columns: list[list[float]], limits: list[float]) -> tuple[int, int] | None:

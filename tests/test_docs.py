@@ -28,7 +28,9 @@ def test_the_python_of_a_page_runs_as_one_script(name, tmp_path):
 def test_the_commands_have_the_flags_that_the_docs_use():
     commands = typer.main.get_command(app).commands
     script = "".join(block for name in PAGES for block in blocks(name, "sh")).replace("\\\n", "")
-    lines = re.findall(r"^(?:fastdbm|\./run) ((?:solve|study|tsp) .*)", script, re.MULTILINE)
+    lines = re.findall(
+        r"^(?:fastdbm|\./run) ((?:solve|suggest|show|study|tsp) .*)", script, re.MULTILINE
+    )
     assert len(lines) >= 8
     for name, *words in (shlex.split(line, comments=True) for line in lines):
         known = {flag for p in commands[name].params for flag in (*p.opts, *p.secondary_opts)}

@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 import subprocess
@@ -30,6 +31,18 @@ def test_gcc_flags_shrink_the_program():
     )
     value, string = (line.split()[-1] for line in lines[1:3])
     assert int(value) == int(python(*script, string)[-1]) < int(python(*script, "0" * 32)[-1])
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs GNU's gcc")
+def test_the_command_in_gccs_space_file_beats_its_own_level_for_size(monkeypatch):
+    monkeypatch.chdir(EXAMPLES.parent)
+    comment = (EXAMPLES / "gcc.toml").read_text().replace("\\\n#", "")
+    words = shlex.split(re.search("fastdbm solve .*", comment)[0])
+    changes = "--max-evaluations=12", "--no-asynchronous", "--seed=0"
+    lines = python("-m", *(w for w in words if w not in ("--checkpoint", "gcc.run")), *changes)
+    plain = subprocess.check_output(["examples/gcc_size.sh", "examples/sudoku.c", "-Os"])
+    assert int(lines[1].split()[-1]) < int(plain)
+    assert lines[3] == "evaluations  12"
 
 
 def test_tuned_boosting_beats_its_defaults():

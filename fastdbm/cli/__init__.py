@@ -2,20 +2,26 @@
 
 import typer
 
+from fastdbm.cli._output import print_in_any_code_page
+from fastdbm.cli._show import show
 from fastdbm.cli._solve import solve
 from fastdbm.cli._study import study
+from fastdbm.cli._suggest import suggest
 from fastdbm.cli._tsp import tsp
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve)
+app.command()(suggest)
+app.command()(show)
 app.command()(study)
 app.command()(tsp)
 
 
 @app.callback()
 def _describe() -> None:
-    """Optimise bit strings with Boltzmann machines."""
+    """Optimise costly black boxes with Boltzmann machines."""
 
 
 def main() -> None:
+    print_in_any_code_page()
     app(prog_name="fastdbm")

@@ -1,7 +1,10 @@
-"""What every command shares: refusals without a traceback, and JSON."""
+"""What every command shares: refusals without a traceback, JSON, and narrow code pages."""
 
+import codecs
+import io
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -11,6 +14,21 @@ import typer
 FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+_LOOKALIKES = str.maketrans({"–": "-", "±": "+-"})
+
+
+def print_in_any_code_page() -> None:
+    """On Windows, redirected output has a code page, which may lack a dash or a user's letter."""
+    codecs.register_error("fastdbm", _in_ascii)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="fastdbm")
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_LOOKALIKES)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 @contextmanager
@@ -26,14 +44,14 @@ def refusing_bad_input() -> Iterator[None]:
 
 
 def print_json(fields: Mapping[str, object]) -> None:
-    typer.echo(json.dumps(_plain(fields), allow_nan=False))
+    typer.echo(json.dumps(_plain(fields), allow_nan=False, default=repr))
 
 
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -10,26 +10,34 @@ from typing import Any
 
 import typer
 
-import fastdbm
 from fastdbm._checks import whole_number
-from fastdbm.optimize._evaluation.command import MAX_COMMAND_BITS, Command
+from fastdbm.cli._goals import Goals
+from fastdbm.optimize._evaluation.command import Command
+from fastdbm.optimize._evaluation.invocation import Invocation, WithBits, WithParams
 from fastdbm.optimize._evaluation.plan import MOST_WORKERS
+from fastdbm.optimize._result import Result
+from fastdbm.optimize._run import run
+from fastdbm.space._space import Space
 
 
-def run_program(text: str, n_bits: int | None, sense: str | None, **options: Any) -> fastdbm.Result:
+def run_program(text: str, space: int | Space, sense: str, goals: Goals, **options: Any) -> Result:
     """Threads are enough to run programs side by side, and `Command` keeps its own time limit."""
-    if n_bits is None:
-        raise ValueError("--command needs --bits")
-    n_bits = whole_number("--bits", n_bits, most=MAX_COMMAND_BITS)
     workers, client = options.pop("workers"), options.pop("executor")
     n_threads = 1 if workers is None else whole_number("workers", workers, most=MOST_WORKERS)
-    command = Command(text, options.pop("evaluation_timeout"), is_local=client is None)
+    invocation: Invocation
+    if isinstance(space, Space):
+        invocation = WithParams(text, space._schema, is_local=client is None)
+    else:
+        invocation = WithBits(text, space, is_local=client is None)
+    command = Command(invocation, goals.measures, options.pop("evaluation_timeout"))
     if options["concurrency"] is None:
         options["concurrency"] = n_threads
-    optimise = fastdbm.minimize if sense == "min" else fastdbm.maximize
+    options |= goals.keywords() if goals.senses else {"sense": sense}
     with ThreadPoolExecutor(n_threads) as threads, _showing_failures():
         try:
-            return optimise(command, n_bits, executor=client or threads, **options)
+            return run(
+                command, space, options.pop("sense"), options | {"executor": client or threads}
+            )
         finally:
             command.end_programs()
 

@@ -1,17 +1,21 @@
 """fastdbm solve"""
 
-import dataclasses
+import os
+from contextlib import suppress
+from json import loads
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import fastdbm
 from fastdbm._executors import client_at, width_of
+from fastdbm.cli._goals import Goals, Limit, Maximize, Minimize
 from fastdbm.cli._options import Format, Instance, Json, Plot, Progress, Scheduler, SenseChoice
 from fastdbm.cli._output import FAILED, INTERRUPTED, print_json, refusing_bad_input
 from fastdbm.cli._program import run_program
+from fastdbm.cli._summary import fields_of, print_summary
 from fastdbm.optimize._options import Options, only
 from fastdbm.plot._figure import check_picture_path
 from fastdbm.problems._formats import named_or_read
@@ -19,17 +23,26 @@ from fastdbm.search._methods import NAMES
 
 
 def solve(
+    context: typer.Context,
     problem: Annotated[str | None, Argument(help="A file, or onemax-N, trapK-N or hiff-N.")] = None,
     format: Format = None,
     instance: Instance = None,
     command: Annotated[
         str | None,
-        Option(help="A program that takes the bits, such as 0110, and prints their value last."),
+        Option(help="A program that prints a number or a JSON object of measures last."),
     ] = None,
-    bits: Annotated[int | None, Option(help="How many bits the program takes.")] = None,
+    space: Annotated[
+        Path | None, Option(help="A TOML file of variables, which fill the command's {name}s.")
+    ] = None,
+    bits: Annotated[
+        int | None, Option(help="Instead of a space: so many bits, as one more word such as 0110.")
+    ] = None,
     sense: Annotated[
         SenseChoice | None, Option(help="By default the problem's own, and max for a program.")
     ] = None,
+    maximize: Maximize = None,
+    minimize: Minimize = None,
+    limit: Limit = None,
     method: Annotated[str, Option(help=f"One of {', '.join(NAMES)}.")] = "auto",
     population_size: Annotated[
         int | None, Option(help="The number of parents. By default it doubles on each restart.")
@@ -41,16 +54,17 @@ def solve(
         float | None, Option(help="Stop at this value. By default the optimum, if known.")
     ] = None,
     initial: Annotated[
-        list[str] | None, Option(help="A string of 0 and 1 to start from. May be repeated.")
+        list[str] | None,
+        Option(help="Bits or a JSON object to try first; or a checkpoint to learn from."),
     ] = None,
-    cache: Annotated[bool, Option(help="Evaluate no string twice.")] = True,
+    cache: Annotated[bool, Option(help="Evaluate no point twice.")] = True,
     workers: Annotated[int | None, Option(help="Evaluate in this many processes.")] = None,
     scheduler: Scheduler = None,
     asynchronous: Annotated[
-        bool, Option(help="Give a free worker its next string at once. No seed fixes such a run.")
+        bool, Option(help="Give a free worker its next point at once. No seed fixes such a run.")
     ] = False,
     concurrency: Annotated[
-        int | None, Option(help="Strings to offer at once. By default one a worker.")
+        int | None, Option(help="Points to offer at once. By default one a worker.")
     ] = None,
     on_error: Annotated[
         str | None, Option(help="raise or skip. A program's failures are skipped by default.")
@@ -70,16 +84,16 @@ def solve(
 ) -> None:
     """Optimise a built-in problem, one from a file, or any program."""
     options = only(Options, locals())  # the flags that are keywords of the same name
-    show, status = _print_fields if json else _print_summary, 0
+    status = 0
     with refusing_bad_input():
-        _check_one_source(problem, command, bits, format, instance)
-        if workers is not None and scheduler is not None:
-            raise ValueError("give --workers or --scheduler, not both")
+        goals = Goals.of(context)
+        _check_flags_agree(context.params)
+        variables = None if space is None else fastdbm.Space.read(space)
         if plot is not None:
             check_picture_path(plot)
         with client_at(scheduler) as client:
             options |= {
-                "initial": [_bits_of(text) for text in initial or []],
+                "initial": _starts(initial or [], has_space=space is not None),
                 "executor": client,
                 "concurrency": width_of(client) if client and concurrency is None else concurrency,
                 "on_error": on_error or ("raise" if command is None else "skip"),
@@ -91,7 +105,8 @@ def solve(
                     )
                     result = fastdbm.solve(loaded, **options)
                 else:
-                    result = run_program(command or "", bits, sense, **options)
+                    points, plain_sense = variables or bits or 0, (sense or SenseChoice.max).value
+                    result = run_program(command or "", points, plain_sense, goals, **options)
             except fastdbm.Interrupted as interruption:
                 result, status = interruption.result, INTERRUPTED
             except (fastdbm.ObjectiveError, OSError) as error:
@@ -99,42 +114,46 @@ def solve(
                     raise
                 typer.echo(f"fastdbm: {error}", err=True)
                 result, status = error.result, FAILED
-        show(result)
+        if json:
+            print_json(fields_of(result))
+        else:
+            print_summary(result)
         if plot is not None:
             fastdbm.plot.overview(result).savefig(plot)
     raise typer.Exit(status or (FAILED if result.x is None and result.n_failed else 0))
 
 
-def _check_one_source(
-    problem: str | None, command: str | None, bits: int | None, *file_flags: object
-) -> None:
-    if (problem is None) == (command is None):
+def _check_flags_agree(flags: dict[str, Any]) -> None:
+    given = {name for name, value in flags.items() if value not in (None, (), [])}
+    if ("problem" in given) == ("command" in given):
         raise ValueError("give either a problem or --command")
-    if problem is not None and bits is not None:
-        raise ValueError("--bits goes with --command; a problem knows its size")
-    if command is not None and any(flag is not None for flag in file_flags):
+    if "problem" in given and (odd := given & {"bits", "space", "maximize", "minimize"}):
+        raise ValueError(f"--{min(odd)} goes with --command, not with a problem")
+    if "command" in given and given & {"format", "instance"}:
         raise ValueError("--format and --instance go with a file, not with --command")
+    if "command" in given and ("bits" in given) == ("space" in given):
+        raise ValueError("--command needs --bits or --space, and only one of them")
+    if "sense" in given and given & {"maximize", "minimize"}:
+        raise ValueError("--sense is for a plain number; --maximize and --minimize need none")
+    if {"workers", "scheduler"} <= given:
+        raise ValueError("give --workers or --scheduler, not both")
+
+
+def _starts(texts: list[str], has_space: bool) -> Any:
+    """Points, or the trials in another run's checkpoint."""
+    if len(texts) == 1 and texts[0].strip("01") and os.path.isfile(texts[0]):  # noqa: PTH113  (Path raises on long text)
+        return fastdbm.load(texts[0]).trials
+    return [(_params_of if has_space else _bits_of)(text) for text in texts]
 
 
 def _bits_of(text: str) -> list[int]:
     if text.strip("01"):
-        raise ValueError(f"--initial must be a string of 0 and 1, not {text!r}")
+        raise ValueError(f"--initial must be a string of 0 and 1 or a checkpoint, not {text!r}")
     return [int(bit) for bit in text]
 
 
-def _print_fields(result: fastdbm.Result) -> None:
-    fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-    del fields["model"], fields["trials"], fields["front"]
-    print_json(fields | {"history": result.history._asdict()})
-
-
-def _print_summary(result: fastdbm.Result) -> None:
-    typer.echo(result.message)
-    if result.x is not None:
-        typer.echo(f"best value   {result.fun:.15g}")
-        typer.echo(f"best string  {''.join(map(str, result.x))}")
-    failed = f", of which {result.n_failed:,} failed" if result.n_failed else ""
-    typer.echo(f"evaluations  {result.nfev:,}{failed}")
-    typer.echo(f"method       {result.method}")
-    typer.echo(f"seconds      {result.seconds:.2f}")
-    typer.echo(f"seed         {result.seed}")
+def _params_of(text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(params := loads(text), dict):
+            return params
+    raise ValueError(f"with --space, --initial must be a JSON object or a checkpoint, not {text!r}")

@@ -32,7 +32,7 @@ class Schema:
         self.columns: dict[Any, slice] = {}
         self.needs: dict[Any, Needs] = {}
         for name, conditions in self._read(declared).items():
-            with _naming(name):
+            with naming(name):
                 self.needs[name] = needs_of(conditions, self.kinds)
         self._conditional = [name for name in parents_first(self.needs) if name in self.needs]
         self.layout = self._layout()
@@ -106,7 +106,7 @@ class Schema:
             while isinstance(given, When):
                 conditions.setdefault(name, []).append(given.condition)
                 given = given.variable
-            with _naming(name):
+            with naming(name):
                 self.kinds[name] = kind = kind_of(given)
             self.columns[name] = slice(start, start := start + kind._n_columns)
             if start > MAX_BITS:
@@ -146,9 +146,9 @@ class Schema:
 
 
 @contextmanager
-def _naming(name: Any) -> Iterator[None]:
+def naming(name: Any) -> Iterator[None]:
     try:
         yield
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"the Space's variable {name!r}: {error}") from None

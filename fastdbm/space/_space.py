@@ -1,16 +1,20 @@
 """The typed variables of a search."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastdbm._kernels import bits
+from fastdbm._text import FormatError
 from fastdbm._types import Ints
 from fastdbm.space._conditions import count_points
 from fastdbm.space._domain import Domain
+from fastdbm.space._file import declarations, parsed
 from fastdbm.space._schema import Schema
 
 
@@ -39,6 +43,23 @@ class Space:
             raise TypeError(f"allowed must be a function of a dict, not {allowed!r}")
         self._schema, self._allowed = Schema(choices), allowed
         self.n_bits = self._schema.coding.n_bits
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """The space in a TOML file, which has a line such as these for each variable.
+
+            level = ["1", "2", "s"]
+            rate = { real = [1e-5, 1], log = true }
+            flags = { subset = ["-fipa-pta", "-fno-inline"], max_size = 1 }
+            degree = { integers = [2, 5], when = { level = "2" } }
+
+        A mistake raises a `ValueError` that names the file and the variable.
+        """
+        entries = parsed(Path(path).expanduser())
+        try:
+            return cls(declarations(entries))
+        except (TypeError, ValueError) as error:
+            raise FormatError(f"{path}: {error}") from None
 
     def __repr__(self) -> str:
         return f"Space({self._schema.kinds})"

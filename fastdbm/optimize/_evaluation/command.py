@@ -1,38 +1,35 @@
 """Any program as the objective."""
 
+import json
 import math
 import os
-import shlex
-import shutil
 import subprocess
 import tempfile
-from typing import IO
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, Any
 
 from fastdbm._checks import real_number
-from fastdbm._types import Ints
 from fastdbm.optimize._evaluation import reaper
 from fastdbm.optimize._evaluation.base import FailedEvaluation
+from fastdbm.optimize._evaluation.invocation import Invocation, startable
+from fastdbm.trials._outcomes import MeasureError, Measures
 
-MAX_COMMAND_BITS = 100_000  # Linux takes no longer argument than 128 KiB
-_TAIL_BYTES = 2000  # of its output; about a screen
+_LAST_LINE_BYTES = 2**20  # room for tens of thousands of measures
+_SHOWN_BYTES = 2000  # of its errors; about a screen
 
 
 class Command:
-    """Runs the program, with no shell, on the bits as one more argument, such as 01101."""
+    """Runs the program with no shell, and reads a number or the `measures` from its last line."""
 
     failures_before_giving_up = 10
 
-    def __init__(self, command: str, timeout: float | None = None, is_local: bool = True) -> None:
-        try:
-            self._words = shlex.split(command, posix=os.name == "posix")
-        except ValueError as error:
-            raise ValueError(f"--command {command!r}: {str(error).lower()}") from None
-        if not self._words:
-            raise ValueError("--command is empty")
-        if is_local and shutil.which(self._words[0]) is None:
-            raise ValueError(f"--command: {self._words[0]} is not found, or is not executable")
+    def __init__(
+        self, invocation: Invocation, measures: Sequence[str] = (), timeout: float | None = None
+    ) -> None:
         if timeout is not None:
             timeout = real_number("evaluation_timeout", timeout, least=1e-3)
+        self._invocation, self._measures = invocation, measures
         self._timeout = None if timeout == math.inf else timeout
         self._is_closed, self._running = False, set[int]()
 
@@ -42,45 +39,80 @@ class Command:
         for group in list(self._running):
             reaper.kill_group(group)
 
-    def __call__(self, x: Ints) -> float:
+    def __call__(self, point: Any) -> float | Measures:
+        words = self._invocation.words(point)
         # Files, since a child left in the background would hold a pipe open.
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            ending = self._run("".join(map(str, x.tolist())), output, errors)
-            last_line = _tail(output).rpartition("\n")[2].strip()
-            if ending is None:
-                try:
-                    return float(last_line)
-                except ValueError:
-                    ending = f"printed {last_line[-80:]!r} where a number should be"
-            said = _tail(errors)
-        raise FailedEvaluation(f"{self._words[0]} {ending}" + (f":\n{said}" if said else ""))
+        new_file = tempfile.TemporaryFile
+        with new_file() as given, new_file() as output, new_file() as errors:
+            given.write(self._invocation.input(point))
+            given.seek(0)
+            try:
+                self._run(startable(words), given, output, errors)
+                return self._read(_tail(output, _LAST_LINE_BYTES).rpartition("\n")[2].strip())
+            except FailedEvaluation as ending:
+                said = _tail(errors, _SHOWN_BYTES)
+                cause = f"{words[0]} {ending}" + (f":\n{said}" if said else "")
+        raise FailedEvaluation(cause)
 
-    def _run(self, bits: str, output: IO[bytes], errors: IO[bytes]) -> str | None:
-        """What went wrong, if anything."""
+    def _run(
+        self, words: list[str], given: IO[bytes], output: IO[bytes], errors: IO[bytes]
+    ) -> None:
         reaper.stand_by()
-        process = subprocess.Popen(
-            [*self._words, bits],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            start_new_session=True,
-        )
+        process = subprocess.Popen(words, stdin=given, stdout=output, stderr=errors, **reaper.APART)
         try:
             reaper.watch(process.pid)
             self._running.add(process.pid)
             status = process.wait(0 if self._is_closed else self._timeout)
         except subprocess.TimeoutExpired:
-            return f"passed its limit of {self._timeout or 0:g} s"
+            raise FailedEvaluation(f"passed its limit of {self._timeout or 0:g} s") from None
         finally:
             self._running.discard(process.pid)
             reaper.kill_group(process.pid)
             process.kill()
             process.wait()
         if status < 0:
-            return f"was killed by signal {-status}"
-        return f"exited with status {status}" if status else None
+            raise FailedEvaluation(f"was killed by signal {-status}")
+        if status:
+            raise FailedEvaluation(f"exited with status {status}")
+
+    def _read(self, line: str) -> float | Measures:
+        printed = _number_or_object(line)
+        if isinstance(printed, float):
+            if self._measures and not math.isnan(printed):
+                raise MeasureError(
+                    f"the program printed {line}, but the measure {self._measures[0]!r} needs a "
+                    "JSON object; for a plain number use --sense"
+                )
+            return printed
+        if printed is not None and self._measures:
+            return _measures_in(printed, self._measures)
+        if printed and self._invocation.has_space and (found := _measures_in(printed, ())):
+            raise MeasureError(
+                f"the program printed the measures {', '.join(found):.200}; choose with "
+                "--maximize NAME or --minimize NAME"
+            )
+        wanted = "a JSON object" if self._measures else "a number"
+        raise FailedEvaluation(f"printed {line[-80:]!r} where {wanted} should be")
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+def _number_or_object(line: str) -> float | dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        printed: float | dict[str, Any] = (
+            json.loads(line, parse_int=float) if line.startswith("{") else float(line)
+        )
+        return printed
+    return None
+
+
+def _measures_in(printed: dict[str, Any], needed: Sequence[str]) -> Measures:
+    """What is no number is left out, as a note."""
+    measures = {name: float(item) for name, item in printed.items() if type(item) in (float, bool)}
+    for name in needed:
+        if name in printed and name not in measures:
+            raise FailedEvaluation(f"printed {json.dumps(printed[name]):.80} for {name!r}")
+    return measures
+
+
+def _tail(file: IO[bytes], n_bytes: int) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - n_bytes))
     return file.read().decode("utf-8-sig", "replace").strip().replace("\r", "\n")

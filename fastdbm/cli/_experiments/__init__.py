@@ -1,0 +1,1 @@
+"""A table of experiments, which people edit in a spreadsheet and `suggest` extends."""

@@ -1,0 +1,88 @@
+"""New rows as CSV, and at the end of a table's file."""
+
+import csv
+import errno
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fastdbm._csv import as_text
+from fastdbm._files import lock, replacing
+from fastdbm._text import plain_suffix
+from fastdbm.cli._experiments.cells import NOTHING
+from fastdbm.cli._experiments.table import Layout
+from fastdbm.space._schema import Params
+
+
+def as_csv(points: Iterable[Params], layout: Layout, has_header: bool, ending: str = "\n") -> str:
+    """The outcomes, and any column of notes, are left empty."""
+    rows = [[*map(as_text, layout.places)]] if has_header else []
+    for params in points:
+        row = [""] * layout.width
+        for name, value in params.items():
+            row[layout.places[name]] = layout.style.cell(value)
+        if not any(row):
+            row[layout.places[next(iter(params))]] = NOTHING
+        rows.append(row)
+    text = io.StringIO()
+    csv.writer(text, delimiter=layout.separator, lineterminator=ending).writerows(rows)
+    return text.getvalue()
+
+
+@contextmanager
+def extending(path: Path) -> Iterator[bytes]:
+    """The file's bytes, while no other command may add to it. Refuses one that cannot grow."""
+    if plain_suffix(path) != path.suffix.lower():
+        raise ValueError(f"{path} is compressed; --append needs a plain file")
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: the folder {path.parent} does not exist")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only", str(path))
+    lock_file = Path(f"{path.resolve()}.lock")
+    held = lock(path, lock_file, f"another command is adding rows to {path}")
+    try:
+        yield _content(path)
+    finally:
+        with suppress(OSError):  # Windows removes it on release
+            lock_file.unlink()
+        held.release()
+
+
+def append(path: Path, old: bytes, points: list[Params], layout: Layout, has_header: bool) -> None:
+    """Add the rows to a file whose content is still `old`: all of them, or none."""
+    endings = re.findall(rb"\r\n|\r|\n", _outside_quotes(old))
+    ending = endings[-1].decode() if endings else os.linesep
+    is_open = old.removeprefix(b"\xef\xbb\xbf")[-1:] not in (b"", b"\r", b"\n")
+    new = ending * is_open + as_csv(points, layout, has_header, ending)
+    if not new.isascii() and old.decode(errors="replace").encode() != old:
+        raise ValueError(f"{path} is not UTF-8, which the new rows need; save it as CSV UTF-8")
+    try:
+        with replacing(path.resolve()) as draft:
+            _copy_access(path, draft.name)
+            draft.write(old + new.encode())
+            if _content(path) != old:
+                raise ValueError(f"{path} changed while the rows were chosen; nothing was added")
+    except OSError as error:  # it may name the draft, or no file
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def _outside_quotes(content: bytes) -> bytes:
+    """A line break within a cell need not be the file's own."""
+    return b"".join(content.split(b'"')[::2])
+
+
+def _copy_access(path: Path, draft: str) -> None:
+    """So that those who share the file can still edit it. Only root may give it its owner."""
+    with suppress(OSError):  # it is new, or its disk keeps no such thing
+        shutil.copymode(path, draft)
+        if os.name == "posix":
+            os.chown(draft, -1, path.stat().st_gid)
+            os.chown(draft, path.stat().st_uid, -1)

@@ -1,0 +1,79 @@
+"""From --maximize, --minimize and --limit to the keywords of a search."""
+
+import math
+import re
+from typing import Annotated, Any, NamedTuple
+
+import typer
+from typer import Option
+
+from fastdbm._types import Sense
+from fastdbm.trials._ranking import Ranking
+
+Maximize = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A measure to raise. Several goals make a front.")
+]
+Minimize = Annotated[list[str] | None, Option(metavar="NAME", help="A measure to lower.")]
+Limit = Annotated[
+    list[str] | None, Option(help="Such as 'cost<=20' or 'purity>=0.9'. May be repeated.")
+]
+
+_LIMIT_FORMS = "'cost<=20', 'purity>=0.9' or '6<=pH<=8'"
+
+
+class Goals(NamedTuple):
+    senses: dict[str, Sense]
+    limits: dict[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, context: typer.Context) -> "Goals":
+        """The flag that was typed first gives the first goal."""
+        senses: dict[str, Sense] = {}
+        for flag, names in context.params.items():
+            for name in (names or ()) if flag in ("maximize", "minimize") else ():
+                if name in senses:
+                    raise ValueError(f"{name} is given twice as a goal")
+                senses[name] = "max" if flag == "maximize" else "min"
+        limits: dict[str, tuple[float, float]] = {}
+        for name, least, most in map(_limit, context.params["limit"] or ()):
+            earlier = limits.get(name, (least, most))
+            limits[name] = max(least, earlier[0]), min(most, earlier[1])
+        if limits and not senses:
+            raise ValueError("--limit needs --maximize NAME or --minimize NAME")
+        return cls(senses, limits)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return Ranking.of(**self.keywords()).measures if self.senses else ()
+
+    def keywords(self) -> dict[str, Any]:
+        """As `maximize` or `pareto` would give them, so that either can resume the checkpoint."""
+        if len(self.senses) > 1:
+            return {"sense": self.senses, "limits": self.limits}
+        ((measure, sense),) = self.senses.items()
+        return {"sense": sense, "measure": measure, "limits": self.limits}
+
+
+def _limit(text: str) -> tuple[str, float, float]:
+    """The measure, its least and its most."""
+    terms = [term.strip() for term in re.split("<=" if "<=" in text else ">=", text)]
+    ascending = terms if "<=" in text else terms[::-1]
+    match [_number_or_name(term) for term in ascending]:
+        case [str(name), float(most)] if _is_name(name):
+            return name, -math.inf, most
+        case [float(least), str(name)] if _is_name(name):
+            return name, least, math.inf
+        case [float(least), str(name), float(most)] if _is_name(name):
+            return name, least, most
+    raise ValueError(f"--limit must be like {_LIMIT_FORMS}, not {text!r}")
+
+
+def _number_or_name(term: str) -> float | str:
+    try:
+        return float(term)
+    except ValueError:
+        return term
+
+
+def _is_name(term: str) -> bool:
+    return bool(term) and not {"<", ">"} & set(term)

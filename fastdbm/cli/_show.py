@@ -1,0 +1,46 @@
+"""fastdbm show"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fastdbm
+from fastdbm._checks import whole_number
+from fastdbm.cli._options import Json, Plot
+from fastdbm.cli._output import print_json, refusing_bad_input
+from fastdbm.cli._summary import fields_of, listed, print_summary, print_trials
+from fastdbm.plot._figure import check_picture_path
+
+
+def show(
+    checkpoint: Annotated[Path, Argument(help="A run's checkpoint, which is only read.")],
+    top: Annotated[int, Option(help="List so many of the best trials.")] = 5,
+    csv: Annotated[Path | None, Option(help="Write every trial to this table.")] = None,
+    html: Annotated[Path | None, Option(help="Write a report to this file.")] = None,
+    plot: Plot = None,
+    json: Json = False,
+) -> None:
+    """Report on a run, whether it has ended, was killed or is still going."""
+    with refusing_bad_input():
+        top = whole_number("--top", top, least=0)
+        result = fastdbm.load(checkpoint)
+        for path in filter(None, (csv, html, plot)):
+            if path.expanduser().exists() and path.expanduser().samefile(checkpoint.expanduser()):
+                raise ValueError(f"{path} is the checkpoint itself; choose another name")
+        if plot is not None:
+            check_picture_path(plot)
+        # Files first, so that a pipe that closes early costs none of them.
+        if csv is not None:
+            result.trials.to_csv(csv)
+        if html is not None:
+            result.to_html(html)
+        if plot is not None:
+            fastdbm.plot.overview(result).savefig(plot)
+    best = result.trials.best(top)
+    if json:
+        print_json(fields_of(result) | {"top": listed(best)})
+        return
+    print_summary(result)
+    if best:
+        print_trials(f"The best {len(best):,} of {len(result.trials):,} trials", best)

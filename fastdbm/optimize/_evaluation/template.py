@@ -1,0 +1,82 @@
+"""A command's words, and how a point's values are filled into them."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Any
+
+_BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
+
+
+def words_of(command: str) -> list[str]:
+    """By this system's rules for quotes. Nothing is expanded."""
+    try:
+        words = shlex.split(command) if os.name == "posix" else _windows_words(command)
+    except ValueError as error:
+        raise ValueError(f"--command {command!r}: {str(error).lower()}") from None
+    if not words:
+        raise ValueError("--command is empty")
+    return words
+
+
+def _windows_words(command: str) -> list[str]:
+    """As Microsoft's C runtime reads them: backslashes are plain text except before a quote."""
+    words: list[str] = []
+    is_quoted, is_between = False, True
+    for slashes, quotes, other in re.findall(r'(?s)(\\*)("+)|(.)', command):
+        if other in (" ", "\t") and not is_quoted:
+            is_between = True
+            continue
+        if is_between:
+            words.append("")
+        is_between, (n_slashes, n_escaped) = False, divmod(len(slashes), 2)
+        words[-1] += other + "\\" * n_slashes + '"' * n_escaped
+        if n_bare := len(quotes) - n_escaped:
+            n_doubled, n_closing = divmod(n_bare - (not is_quoted), 2)  # "" within quotes is one
+            words[-1], is_quoted = words[-1] + '"' * n_doubled, not n_closing
+    if is_quoted:
+        raise ValueError("no closing quotation")
+    return words
+
+
+def spelling(value: Any) -> str:
+    """A value as a space file spells it, with no quotes. A subset has commas between members."""
+    if isinstance(value, tuple):
+        return ",".join(map(spelling, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Word:
+    """One word of a template, in which `{name}` stands for a value and `{{` for a brace."""
+
+    def __init__(self, text: str, variables: Collection[str]) -> None:
+        self._pieces = [piece for piece in _BRACES.split(text) if piece]
+        self.names = [piece[1:-1] for piece in self._pieces if _is_field(piece)]
+        advice = "for a brace itself write {{ or }}"
+        if {"{", "}"} & {*self._pieces}:
+            raise ValueError(f"--command: the braces in {text!r} do not match; {advice}")
+        if unknown := [name for name in self.names if name not in variables]:
+            known = ", ".join(list(variables)[:20]) + ", ..." * (len(variables) > 20)
+            raise ValueError(
+                f"--command: {{{unknown[0]}}} is no variable of the space, which has {known}; "
+                + advice
+            )
+
+    def filled(self, params: Mapping[str, Any]) -> list[str]:
+        """No word if a variable is absent, and one a member if the word is just a subset."""
+        if not all(name in params for name in self.names):
+            return []
+        if self.names and len(self._pieces) == 1 and isinstance(params[self.names[0]], tuple):
+            return [*map(spelling, params[self.names[0]])]
+        return ["".join(_filled(piece, params) for piece in self._pieces)]
+
+
+def _is_field(piece: str) -> bool:
+    return piece.startswith("{") and piece.endswith("}")
+
+
+def _filled(piece: str, params: Mapping[str, Any]) -> str:
+    if _is_field(piece):
+        return spelling(params[piece[1:-1]])
+    return piece[0] if piece in ("{{", "}}") else piece

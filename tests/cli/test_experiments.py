@@ -1,0 +1,141 @@
+"""Tables of experiments, as people save them."""
+
+import math
+import re
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from fastdbm import Real, Space, Subset
+from fastdbm.cli._experiments import table, writing
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+LAB = Space.read(SAMPLES / "lab.toml")
+CLEAN = """temperature,loading,solvent,stirred,hours,additives,yield
+25.5,0.5,water,false,,salt,12.5
+60,1,Éther,true,4,salt base,failed
+110,2.5,water,true,8,,
+"""
+SEMICOLONS = CLEAN.replace(",", ";")
+FIRST = {"temperature": 25.5, "loading": 0.5, "solvent": "water", "stirred": False}
+SECOND = {"temperature": 60, "loading": 1, "solvent": "Éther", "stirred": True, "hours": 4}
+THIRD = {"temperature": 110, "loading": 2.5, "solvent": "water", "stirred": True, "hours": 8}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_saved(content, space=LAB, measures=("yield",), limited=()):
+        path = tmp_path / "lab.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return table.read(path, space._schema, measures, limited)
+
+    return read_saved
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t").replace("\n", "\r").rstrip(),
+        CLEAN.upper(),
+        CLEAN.replace(",", " ,\u00a0 "),
+        unicodedata.normalize("NFD", CLEAN),
+        'Screen of "May;,,\n"Plate 2,\nround 1"\n\n' + CLEAN.replace("\n", "\n,,,,,,\n\n"),
+        "id," + CLEAN.replace("\n", ',"two\nlines"\n7,') + ",,,,,,,a note alone",
+        CLEAN.replace("\n", ",\n", 1).replace("12.5", "12.5,a note with no title"),
+        CLEAN.replace("\n60", f"\n{CLEAN.split()[0]}\n60"),
+        CLEAN.replace("false", "No").replace("true", "1").replace("failed", "NaN"),
+        CLEAN.replace("false,,", "false,0,").replace("8,,", "8.0,none,"),
+        CLEAN.replace("false,,", "false,n/a,").replace("60,1,", "6E+01,1.00,"),
+        CLEAN.replace("salt base", '"Salt,base"').replace("12.5", "12.5%"),
+        SEMICOLONS,
+        SEMICOLONS.replace(".", ",").replace("false", "FALSCH").replace("true", "WAHR"),
+        SEMICOLONS.replace("12.5", "12,5"),
+    ],
+    ids=range(17),
+)
+def test_each_way_of_saving_gives_the_clean_table(read, content):
+    finished, outcomes, pending, _ = read(content)
+    assert finished == [FIRST | {"additives": ("salt",)}, SECOND | {"additives": ("salt", "base")}]
+    assert (outcomes, pending) == ([{"yield": 12.5}, math.nan], [THIRD | {"additives": ()}])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("110", "150"), "line 4: temperature must be .* to 120.0, not 150"),
+        (CLEAN.replace("110", "hot"), "line 4: temperature is 'hot'"),
+        (CLEAN.replace("110", ""), "line 4: temperature has no value"),
+        (CLEAN.replace("2.5,w", "3,w"), "line 4: loading is '3', but .* only 0.5, 1, 2.5"),
+        (CLEAN.replace("Éther", "ester"), "line 3: solvent is 'ester'"),
+        (CLEAN.replace("true,4", "true,5"), "line 3: hours is '5', .* from 2 to 12 in steps of 2"),
+        (CLEAN.replace("true,4", "true,"), "line 3: hours has no value"),
+        (CLEAN.replace("salt base", "salt acid"), "line 3: additives has no member 'acid'"),
+        (CLEAN.replace("salt base", "salt base -OH"), "line 3: additives must have 0 to 2"),
+        (CLEAN.replace("failed", "n/a"), "line 3: yield is 'n/a'; write a number or 'failed'"),
+        (CLEAN.replace("failed", "5%"), "line 3: expected yield as a number, found '5%'"),
+        (CLEAN.replace("12.5", "12,5"), "line 2: the row has 8 cells"),
+        (CLEAN.replace("failed", '"1,250"').replace("12.5", '"12,5"'), "line 3: yield is 1,250"),
+        (CLEAN.replace("solvent", "solvant"), "found no column for solvent;"),
+        (CLEAN.replace("yield", "yield,Yield"), "line 1: two columns are called yield"),
+        (CLEAN + "Total,,,,,,12.5", "line 5: this looks like a row of totals"),
+        (CLEAN.encode("cp1252"), "line 3: .* is not UTF-8"),
+    ],
+    ids=range(17),
+)
+def test_a_refusal_names_the_row_and_the_cause(read, content, cause):
+    with pytest.raises(ValueError, match=rf"lab\.csv[,:] {cause}"):
+        read(content)
+
+
+def test_a_per_cent_sign_is_not_guessed_at_under_a_limit(read):
+    with pytest.raises(ValueError, match=re.escape("found '12.5%'")):
+        read(CLEAN.replace("12.5", "12.5%"), limited=["yield"])
+
+
+def test_one_failed_outcome_fails_a_row_and_one_empty_keeps_it_pending(read):
+    known = read("n,a,b\n0,1,2\n1,1,\n2,,failed", Space({"n": range(3)}), ["a", "b"])
+    assert known[:3] == ([{"n": 0}, {"n": 2}], [{"a": 1, "b": 2}, math.nan], [{"n": 1}])
+
+
+def test_letter_case_counts_only_where_it_has_to(read):
+    space = Space({"T": ["Co", "CO"], "t": range(3)})
+    assert read("t,T,YIELD\n1,CO,", space).pending == [{"T": "CO", "t": 1}]
+    with pytest.raises(ValueError, match="T is 'co', which may mean 'Co' or 'CO'"):
+        read("t,T,yield\n1,co,", space)
+
+
+def test_what_a_spreadsheet_does_to_numbers_is_undone(read):
+    space = Space({"pool": ["sum"], "v": ["1.0", "2.5"], "p": [1 / 3, 0.5], "r": Real(0, 2 / 3)})
+    known = read("pool;v;p;r;yield\nsum;1;0,333333333;0,666666667;", space)
+    assert known.pending == [{"pool": "sum", "v": "1.0", "p": 1 / 3, "r": 2 / 3}]
+
+
+@pytest.mark.parametrize("dialect", [",.", ";,", "\t,", ",,"])
+@pytest.mark.parametrize(
+    "variable",
+    [
+        ["=1+1", "-O2", "'quoted", 'a "b", c; d', " padded ", "", "none", "two\nlines", "1.5"],
+        [False, True, 0, 1, 1.0, -2.5, 1e-7, math.inf, 2**62 + 1, "auto"],
+        range(-3, 3),
+        range(2**60, 2**60 + 4),
+        Subset(["-a", "1,4-dioxane", "b c", "b", "c", "x;y", "none"]),
+    ],
+    ids=range(5),
+)
+def test_every_value_that_is_written_is_read_back(read, variable, dialect):
+    space, (separator, mark) = Space({"-x": variable}), dialect
+    layout = table.Layout({"-x": 0, "yield": 1}, 2, separator, table.Style(mark))
+    strings = [[code >> bit & 1 for bit in range(space.n_bits)] for code in range(2**space.n_bits)]
+    points = space.decode(strings)
+    written = writing.as_csv(points, layout, has_header=True)
+    assert repr(read(written, space).pending) == repr(points)
+    assert not re.search(r'^"?[-=][^\d]', written, re.MULTILINE)
+
+
+@pytest.mark.parametrize("variable", [["1", 1], ["a b", "a  b"], Subset(["a", "b", "a, b"])])
+def test_a_variable_that_a_table_cannot_hold_is_named(read, variable):
+    with pytest.raises(ValueError, match="variable 'odd'"):
+        read("", Space({"odd": variable}))
