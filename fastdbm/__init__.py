@@ -9,6 +9,7 @@ from fastdbm._version import __version__ as __version__
 __all__ = [
     "EDA",
     "EnergyModel",
+    "Explanation",
     "Interrupted",
     "ObjectiveError",
     "Optimizer",
@@ -33,6 +34,7 @@ _MODULES = ("mixture", "models", "plot", "problems", "study", "tsp")
 _HOMES = {
     "EDA": "search._eda",
     "EnergyModel": "search._energy.model",
+    "Explanation": "_explanation.explanation",
     "Interrupted": "_errors",
     "ObjectiveError": "_errors",
     "Optimizer": "optimize._optimizer",
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from fastdbm import study as study
     from fastdbm import tsp as tsp
     from fastdbm._errors import Interrupted, ObjectiveError
+    from fastdbm._explanation.explanation import Explanation
     from fastdbm.optimize._calls import maximize, minimize, pareto, solve
     from fastdbm.optimize._load import load
     from fastdbm.optimize._optimizer import Optimizer

@@ -11,8 +11,10 @@ PACKAGE = Path(__file__).parents[1] / "fastdbm"
 LAYERS = [
     "cli",
     "study",
-    "plot",
     "optimize",
+    "_report",
+    "plot",
+    "_explanation",
     "search",
     "trials",
     "space",

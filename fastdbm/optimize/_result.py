@@ -1,10 +1,19 @@
 """What a run returns."""
 
+import os
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fastdbm._types import Floats, Ints
+from fastdbm.optimize._points import read_points
+from fastdbm.space._domain import Domain
+from fastdbm.trials._columns import OWN_COLUMNS
+from fastdbm.trials._display import html_table, settings_of, value_name
 from fastdbm.trials._trials import NO_TRIALS, Trials
+
+if TYPE_CHECKING:
+    from fastdbm._explanation.explanation import Explanation
 
 StopReason = Literal[
     "target",
@@ -28,6 +37,8 @@ MESSAGES: dict[StopReason | None, str] = {
     "interrupted": "The run was interrupted.",
     "error": "An error ended the run.",
 }
+
+_MOST_SETTINGS = 60  # that a notebook shows: about a screen
 
 
 class History(NamedTuple):
@@ -86,3 +97,32 @@ class Result:
     model: Any = field(repr=False)
     trials: Trials = field(repr=False, default=NO_TRIALS)
     front: Trials = field(repr=False, default=NO_TRIALS)
+
+    def explain(self, measure: str | None = None) -> "Explanation":
+        """Which variables mattered to a measure, and how. By default it is the first goal."""
+        from fastdbm._explanation.explanation import Explanation
+
+        trials = self.trials
+        domain = Domain(trials._schema or trials._n_bits)
+        ignored = [*OWN_COLUMNS, *trials._rows.measures]  # so that it can predict a table of trials
+        read = partial(read_points, domain=domain, name="params", ignored=ignored)
+        return Explanation(trials, measure, read)
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a report of the run, as one file that needs no network."""
+        from fastdbm._report.page import write_report
+
+        write_report(self, path)
+
+    def _repr_html_(self) -> str:
+        settings = [] if self.x is None else [*settings_of(self.params, self.x).items()]
+        if len(settings) > _MOST_SETTINGS:
+            settings[_MOST_SETTINGS:] = [("…", f"and {len(settings) - _MOST_SETTINGS:,} more")]
+        run = {"evaluations": self.nfev, "failed": self.n_failed, "seconds": round(self.seconds, 2)}
+        if len(self.trials._ranking.goals) > 1:
+            run["on the front"] = len(self.front)
+        best = [(value_name(self.trials), self.fun), *settings]
+        title = "best" if self.feasible else "nearest miss"
+        return html_table("", ["", title], best) + html_table(
+            self.message, ["method", *run, "seed"], [[self.method, *run.values(), self.seed]]
+        )

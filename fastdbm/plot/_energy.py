@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastdbm._explanation.explanation import Explanation
+from fastdbm.plot._explained import explained, joint_shares
 from fastdbm.plot._figure import axes_or_new, label_bits
 from fastdbm.search._energy.model import EnergyModel
 
@@ -11,13 +13,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from fastdbm.optimize._result import Result
 
-def interactions(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
-    """For each pair of bits, the summed magnitude of the terms that hold both.
 
+def interactions(
+    model: "Result | Explanation | EnergyModel",
+    ax: "Axes | None" = None,
+    *,
+    measure: str | None = None,
+) -> "Figure":
+    """Of a result, the largest shares of the variance that variables explain only together.
+
+    Of a learnt energy, for each pair of bits, the summed magnitude of the terms that hold both.
     The bits of each group stand together, so that independent blocks show as squares.
     """
-    _check(model, "interactions")
+    if not isinstance(model, EnergyModel):
+        return joint_shares(explained(model, measure), ax)
     strength = np.zeros((model.n_bits, model.n_bits))
     for term in model.terms:
         strength[np.ix_(term.bits, term.bits)] += abs(term.weight)
@@ -34,7 +45,8 @@ def interactions(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
 
 def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
     """The hidden layers, each unit as a bar over the bits that it moves as one."""
-    _check(model, "layers")
+    if not isinstance(model, EnergyModel):
+        raise TypeError(f"layers needs the model of an auto or energy run, not {model!r}")
     singles: list[tuple[int, ...]] = [(bit,) for bit in range(model.n_bits)]
     units_by_layer = [singles, *model.layers]
     unit_of = np.full((len(units_by_layer), model.n_bits), model.n_bits)  # held bits come last
@@ -54,8 +66,3 @@ def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
     ax.set_xlim(-1, model.n_bits)
     label_bits(ax.xaxis, order.tolist())
     return figure
-
-
-def _check(model: object, picture: str) -> None:
-    if not isinstance(model, EnergyModel):
-        raise TypeError(f"{picture} needs the model of an auto or energy run, not {model!r}")

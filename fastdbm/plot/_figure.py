@@ -3,13 +3,16 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
+
+from fastdbm.trials._display import shortened, text_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
+BLUE, ORANGE, GREY = "#1f5fa8", "#e08a2e", "#8d99a6"  # colour-blind readers tell these apart
 _MOST_LABELS = 40
 
 
@@ -36,6 +39,21 @@ def check_picture_path(path: str | os.PathLike[str]) -> None:
 def as_text(label: str) -> str:
     """Matplotlib reads what stands between dollar signs as mathematics."""
     return label.replace("$", r"\$")
+
+
+def as_label(name: object, length: int = 30) -> str:
+    """A user's name or option as one short line of plain text."""
+    text = shortened(text_of(name), length)
+    return as_text("".join(letter if letter.isprintable() else " " for letter in text))
+
+
+def lighten(ax: "Axes", grid: Literal["x", "y", "both"]) -> None:
+    """Swap the frame for a faint grid."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", color=GREY)
+    ax.grid(axis=grid, color="0.92")
+    ax.set_axisbelow(True)
 
 
 def axes_or_new(ax: "Axes | None", width: float = 6, height: float = 4) -> tuple["Figure", "Axes"]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastdbm._types import Floats
-from fastdbm.plot._figure import as_text, axes_or_new
+from fastdbm.plot._figure import as_label, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _MILLISECONDS_A_FRAME = 100
 _FRAMES_OF_THE_TOUR = 15
-_LONGEST_NAME = 30
 _MOST_LABELS = 60  # more names would cover each other
 
 
@@ -34,7 +33,7 @@ def tour(solution: "Solution", ax: "Axes | None" = None) -> "Figure":
     line.set_data(*_line(instance, cities[solution.tour], solution.closed).T)
     if instance.names is not None and instance.n_cities <= _MOST_LABELS:
         for name, place in zip(instance.names, cities.tolist(), strict=True):
-            axes.annotate(_label(name), place, (3, 3), textcoords="offset points", size=7)
+            axes.annotate(as_label(name), place, (3, 3), textcoords="offset points", size=7)
     axes.set_title(_title(instance, _length_of(solution)))
     return figure
 
@@ -112,10 +111,5 @@ def _length_of(solution: "Solution") -> str:
 
 
 def _title(instance: "Instance", caption: str) -> str:
-    name = _label(instance.name)
+    name = as_label(instance.name)
     return f"{name}{': ' * bool(name)}{instance.n_cities:,} cities, {caption}"
-
-
-def _label(name: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return as_text(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

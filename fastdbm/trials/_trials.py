@@ -16,6 +16,7 @@ from fastdbm._kernels import bits
 from fastdbm._types import Ints
 from fastdbm.space._schema import Schema
 from fastdbm.trials._columns import columns_of
+from fastdbm.trials._display import trials_table
 from fastdbm.trials._outcomes import cause_of_failure
 from fastdbm.trials._ranking import Ranking
 from fastdbm.trials._rows import Rows
@@ -69,6 +70,9 @@ class Trials(Sequence[Trial]):
 
     def __repr__(self) -> str:
         return f"<Trials: {len(self):,}, of which {np.isnan(self._rows.values).sum():,} failed>"
+
+    def _repr_html_(self) -> str:
+        return trials_table(self)
 
     @overload
     def __getitem__(self, index: int) -> Trial: ...

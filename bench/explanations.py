@@ -1,0 +1,213 @@
+"""How true and how quick `Result.explain` is, beside Optuna's importances.
+
+    python -m bench.explanations [tables | planted | times | large]
+
+The tables were in view during the design, but not the rows that these seeds draw.
+"""
+
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+
+import fastdbm
+from bench.journal import results
+from bench.suite import public
+from fastdbm.study._tables import markdown_table
+
+SEEDS = range(100, 120)
+FLAGS = [f"f{i}" for i in range(11)]
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+
+@cache
+def entries():
+    return {entry["name"]: entry for entry in public.table("data/tables/index.csv")}
+
+
+@cache
+def table(name):
+    """The settings, the first measurement, its sense, and each variable's sorted options."""
+    entry = entries()[name]
+    frame = pd.read_csv(public.path(f"data/tables/{entry['file']}"), keep_default_na=False)
+    settings, values = (
+        frame[entry["variables"].split(";")],
+        frame[entry["objectives"].split(";")[0]],
+    )
+    options = {column: sorted(set(settings[column].tolist())) for column in settings}
+    return settings, values.to_numpy(float), entry["sense"][:3], options
+
+
+@cache
+def truths(name):
+    """The whole table's main, Shapley and total effects, each scaled to a sum of 1."""
+    settings, values, _, options = table(name)
+    weights = np.full([len(each) for each in options.values()], values.mean())  # where unmeasured
+    weights[tuple(np.searchsorted(options[c], settings[c].tolist()) for c in settings)] = values
+    for axis, n in enumerate(weights.shape):  # to an orthonormal basis that starts with a constant
+        rotation = np.linalg.qr(np.column_stack([np.ones(n), np.eye(n)[:, 1:]]))[0]
+        weights = np.moveaxis(np.tensordot(weights, rotation, (axis, 0)), -1, axis)
+    holds = np.indices(weights.shape).reshape(weights.ndim, -1)[:, 1:] > 0
+    variances, orders = weights.ravel()[1:] ** 2, holds.sum(axis=0)
+    kinds = holds @ (variances * (orders == 1)), holds @ (variances / orders), holds @ variances
+    return [each / each.sum() for each in kinds]
+
+
+def told(name, rows):
+    """A result and a study of the same trials."""
+    settings, values, sense, options = table(name)
+    params = settings.iloc[rows].to_dict("records")
+    optimizer = fastdbm.Optimizer(fastdbm.Space(options), sense=sense, seed=0)
+    optimizer.tell(params, values[rows])
+    kinds = {n: optuna.distributions.CategoricalDistribution(each) for n, each in options.items()}
+    study = optuna.create_study(direction=f"{sense}imize")
+    study.add_trials(
+        optuna.trial.create_trial(params=point, distributions=kinds, value=value)
+        for point, value in zip(params, values[rows], strict=True)
+    )
+    return optimizer.result(), study
+
+
+def distances(name, importances):
+    """From each truth: the share that is misplaced. Claiming nothing counts as equal shares."""
+    shares = np.array([importances[column] for column in table(name)[0]])
+    shares = shares / shares.sum() if shares.any() else np.full(len(shares), 1 / len(shares))
+    return [float(np.abs(shares - truth).sum() / 2) for truth in truths(name)]
+
+
+def accuracy(name, seed):
+    settings, values, *_ = table(name)
+    rows = np.random.default_rng(seed).permutation(len(values))
+    (result, study), unseen = told(name, rows[:200]), rows[200:1700]
+    explanation = result.explain()
+    means, deviations = explanation.predict(settings.iloc[unseen])
+    errors = values[unseen] - means
+    found = {
+        "ours": distances(name, explanation.importances),
+        "default": distances(name, optuna.importance.get_param_importances(study)),
+        "covered": float(np.mean(np.abs(errors) <= 1.645 * deviations)),
+        "scores": [explanation.score, float(1 - np.mean(errors**2) / values[unseen].var())],
+    }
+    if seed in SEEDS[:3]:  # it takes seconds
+        fanova = optuna.importance.FanovaImportanceEvaluator(seed=0)
+        found["fanova"] = distances(
+            name, optuna.importance.get_param_importances(study, evaluator=fanova)
+        )
+    return found
+
+
+def tables():
+    rows, all_runs = [], []
+    for name in [*entries(), "Mean"]:
+        jobs = [(name, seed) for seed in SEEDS]
+        runs = all_runs if name == "Mean" else results("explanations-tables", accuracy, jobs)
+        all_runs = all_runs + runs
+        row = [name]
+        for who in "ours", "default", "fanova", "scores":
+            means = np.mean([run[who] for run in runs if who in run], axis=0)
+            row.append(", ".join(f"{mean:.2f}" for mean in means))
+        covered = [run["covered"] for run in runs]
+        rows.append([*row, f"{np.mean(covered):.0%} ({min(covered):.0%} to {max(covered):.0%})"])
+    header = ["Table", "fastdbm", "Optuna's default", "fANOVA", "`score`, true R²", "Covered"]
+    print(markdown_table(header, rows))
+
+
+def planted_run(case, n, seed):
+    """The first interaction, whether it is the pair, and the share that is claimed in all."""
+    rng = np.random.default_rng(seed)
+    a, b, *others = (FLAGS[i] for i in rng.permutation(len(FLAGS)))
+    slopes = rng.normal(size=len(others)) * ("main effects" in case)
+
+    def objective(p):
+        signal = 2.0 * (p[a] != p[b]) + slopes @ [p[name] for name in others]
+        return (
+            rng.normal()
+            if case == "pure noise"
+            else signal + 0.5 * rng.normal() * ("noise" in case)
+        )
+
+    space = fastdbm.Space(dict.fromkeys(FLAGS, bool))
+    explanation = fastdbm.maximize(objective, space, max_evaluations=n, seed=seed).explain()
+    is_first = any(set(names) == {a, b} for names, _ in explanation.interactions[:1])
+    return is_first, sum(explanation.importances.values()), explanation.score
+
+
+def planted():
+    rows = []
+    for case, n, seeds in (
+        ("a pair alone", 90, SEEDS),
+        ("with main effects", 90, SEEDS),
+        ("with main effects and noise", 90, SEEDS),
+        ("pure noise", 30, range(100, 200)),
+        ("pure noise", 90, range(100, 200)),
+    ):
+        runs = results("explanations-planted", planted_run, [(case, n, seed) for seed in seeds])
+        is_first, claimed, scores = np.array(runs).T
+        counts = [f"{count:.0f} of {len(runs)}" for count in (is_first.sum(), (claimed > 0).sum())]
+        rows.append([case, str(n), *counts, f"{scores.mean():.2f}"])
+    print(markdown_table(["Objective", "Trials", "Pair first", "Claims made", "`score`"], rows))
+
+
+def seconds(function):
+    start = time.process_time()
+    function()
+    return time.process_time() - start
+
+
+def timing(name, n, seed):
+    """The median CPU seconds of each, taking turns. Ours includes the effects."""
+    rows = np.random.default_rng(seed).permutation(len(table(name)[1]))[:n]
+    result, study = told(name, rows)
+    both = lambda: result.explain().effects, partial(optuna.importance.get_param_importances, study)
+    return [statistics.median(t) for t in zip(*(map(seconds, both) for _ in range(5)), strict=True)]
+
+
+def times():
+    rows = [[name] for name in entries()]
+    for row, n in itertools.product(rows, (200, 2000)):
+        runs = results("explanations-times", timing, [(row[0], n, seed) for seed in SEEDS[:5]])
+        ours, theirs = 1000 * np.mean(runs, axis=0)
+        row.append(f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}")
+    print(markdown_table(["Table", "200 trials, ms", "2,000 trials, ms"], rows))
+
+
+def large_run(n):
+    """A run on 100 bits with main effects and 50 planted pairs."""
+    rng = np.random.default_rng(0)
+    slopes, pairs = rng.normal(size=100), rng.permutation(100).reshape(2, 50)
+
+    def objective(X):
+        return X @ slopes + 2 * (X[:, pairs[0]] != X[:, pairs[1]]).sum(axis=1)
+
+    optimizer = fastdbm.Optimizer(100, sense="max", method="umda", seed=0)
+    for _ in range(10):
+        X = rng.random((n // 10, 100)) < 0.5
+        optimizer.tell(X, objective(X))
+    result, start = optimizer.result(), time.process_time()
+    explanation, explaining = result.explain(), time.process_time() - start
+    true = {frozenset(f"x{bit}" for bit in pair) for pair in pairs.T}
+    found = sum(frozenset(names) in true for names, _ in explanation.interactions[:50])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.html")
+        reporting = seconds(partial(result.to_html, path))
+        return explanation.score, found, explaining, reporting, path.stat().st_size / 1e6
+
+
+def large():
+    sizes = [(10**power,) for power in (3, 4, 6)]
+    runs = results("explanations-large", large_run, sizes)
+    rows = [[f"{n:,}", *(f"{x:.2g}" for x in run)] for (n,), run in zip(sizes, runs, strict=True)]
+    header = ["Trials", "`score`", "Pairs of 50 found", "`explain`, s", "`to_html`, s", "MB"]
+    print(markdown_table(header, rows))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["tables", "planted", "times", "large"]:
+        {"tables": tables, "planted": planted, "times": times, "large": large}[part]()

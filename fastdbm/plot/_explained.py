@@ -1,0 +1,171 @@
+"""What an explanation says."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastdbm._explanation.effects import Effect
+from fastdbm._explanation.explanation import Explanation, together
+from fastdbm.plot._figure import (
+    BLUE,
+    GREY,
+    ORANGE,
+    as_label,
+    as_text,
+    axes_or_new,
+    lighten,
+    new_figure,
+)
+from fastdbm.space._variables import Members, Real
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from fastdbm.optimize._result import Result
+
+_MOST_BARS = 12  # in one panel, at a size that can be read
+_MOST_PANELS = 9
+_LEAST_SHARE = 0.005  # of a variable that gets a panel unasked; less would show a flat line
+_MOST_TICKS = 8  # options of an ordered variable that are evenly spaced, each with its label
+_Z = 1.645  # deviations on each side of a 90% interval
+
+
+def importances(
+    result: "Result | Explanation", ax: "Axes | None" = None, *, measure: str | None = None
+) -> "Figure":
+    """The largest shares of the variance, a bar a variable."""
+    explanation = explained(result, measure)
+    shares = [(as_label(name), share) for name, share in explanation.importances.items()]
+    return _draw_shares(shares, explanation, ax)
+
+
+def joint_shares(explanation: Explanation, ax: "Axes | None") -> "Figure":
+    """The largest interactions, a bar each."""
+    shares = [(together(map(as_label, names)), share) for names, share in explanation.interactions]
+    return _draw_shares(shares, explanation, ax)
+
+
+def effects(
+    result: "Result | Explanation", names: list[Any] | None = None, *, measure: str | None = None
+) -> "Figure":
+    """A panel for the main effect of each named variable; by default, of those that matter most."""
+    explanation = explained(result, measure)
+    names = notable(explanation) if names is None else names
+    if isinstance(names, str) or not names or set(names) - set(explanation.importances):
+        raise ValueError(f"names must be a list of the space's variables, not {names!r}")
+    columns = min(3, len(names))
+    rows = -(-len(names) // columns)
+    figure = new_figure(max(5, 3.8 * columns), 0.4 + 2.8 * rows)
+    for panel, name in enumerate(names, 1):
+        ax = figure.add_subplot(rows, columns, panel)
+        draw_effect(explanation, name, names, ax)
+        ax.set_title(as_label(name))
+    figure.suptitle(_heading(explanation), fontsize=9)
+    return figure
+
+
+def explained(result: "Result | Explanation", measure: str | None) -> Explanation:
+    if not isinstance(result, Explanation):
+        if not hasattr(result, "explain"):
+            raise TypeError(f"this picture needs a result or its explanation, not {result!r}")
+        return result.explain(measure)
+    if measure not in (None, result.measure):
+        raise ValueError(f"the explanation is of {result.measure!r}, not of {measure!r}")
+    return result
+
+
+def notable(explanation: Explanation) -> list[Any]:
+    """The variables whose effects are worth a panel; at least one."""
+    first, *others = list(explanation.importances)[:_MOST_PANELS]
+    return [first, *(name for name in others if explanation.importances[name] >= _LEAST_SHARE)]
+
+
+def draw_effect(explanation: Explanation, name: Any, peers: list[Any], ax: "Axes") -> None:
+    """A curve if the variable is ordered, and otherwise bars, on one scale with its peers."""
+    effect, kind = explanation.effects[name], explanation._schema.kinds[name]
+    limits, label = _limits([explanation.effects[peer] for peer in peers]), "change in "
+    label += as_label(explanation.measure)
+    if isinstance(kind, Members):
+        _draw_bars(effect, explanation._sign, "names", ax)
+        ax.set(xlim=limits, xlabel=f"{label} when put in")
+    elif isinstance(kind, Real) or (kind.is_ordered and len(effect.values) > 2):
+        _draw_curve(effect, isinstance(kind, Real) and kind.log, ax)
+        ax.set(ylim=limits, ylabel=label)
+    else:
+        _draw_bars(effect, explanation._sign, "options", ax)
+        ax.set(xlim=limits, xlabel=label)
+
+
+def _limits(effects: list[Effect]) -> tuple[float, float]:
+    low = min(0, *((each.changes - _Z * each.deviations).min() for each in effects))
+    high = max(0, *((each.changes + _Z * each.deviations).max() for each in effects))
+    margin = 0.05 * (high - low) or 1
+    return low - margin, high + margin
+
+
+def _draw_curve(effect: Effect, is_log: bool, ax: "Axes") -> None:
+    values, changes, deviations = effect
+    has_ticks = len(values) <= _MOST_TICKS
+    places = np.arange(len(values)) if has_ticks else np.array(values, float)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    band = changes - _Z * deviations, changes + _Z * deviations
+    ax.fill_between(places, *band, color=BLUE, alpha=0.15, linewidth=0)
+    ax.plot(places, changes, color=BLUE, marker="o" * has_ticks, markersize=4)
+    if has_ticks:
+        labels = [as_label(value) for value in values]
+        is_crowded = len(labels) * max(map(len, labels)) > 28
+        ax.set_xticks(places, labels, rotation=45 * is_crowded)
+    elif is_log or 0 < 10 * places[0] < np.median(places) < places[-1] / 4:  # as powers of 2 are
+        ax.set_xscale("log")
+    lighten(ax, "y")
+
+
+def _draw_bars(effect: Effect, sign: float, noun: str, ax: "Axes") -> None:
+    """The largest changes, best first. Those against the goal are orange."""
+    values, changes, deviations = effect
+    shown = np.sort((-np.abs(changes)).argsort(kind="stable")[:_MOST_BARS])
+    if len(shown) > 2:
+        shown = shown[(-(sign or 1) * changes[shown]).argsort(kind="stable")]
+    places = np.arange(len(shown))
+    colours = [ORANGE if sign * change < 0 else BLUE for change in changes[shown]]
+    whiskers = {"ecolor": "0.25", "elinewidth": 0.8}
+    ax.barh(
+        places, changes[shown], 0.6, xerr=_Z * deviations[shown], color=colours, error_kw=whiskers
+    )
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    _label_bars([as_label(values[i], 20) for i in shown], ax)
+    if len(shown) < len(values):
+        ax.set_ylabel(f"{len(shown)} of {len(values):,} {noun}")
+
+
+def _draw_shares(
+    shares: list[tuple[str, float]], explanation: Explanation, ax: "Axes | None"
+) -> "Figure":
+    shown = shares[:_MOST_BARS]
+    figure, ax = axes_or_new(ax, 7, 1.8 + 0.3 * max(3, len(shown)))
+    percents = [100 * share for _, share in shown]
+    ax.bar_label(ax.barh(range(len(shown)), percents, 0.6, color=BLUE), fmt="%.1f", padding=3)
+    _label_bars([label for label, _ in shown], ax)
+    if not shown:
+        ax.text(0.5, 0.5, "none found", ha="center", transform=ax.transAxes)
+    if len(shown) < len(shares):
+        ax.set_ylabel(f"the largest {len(shown)} of {len(shares):,}")
+    ax.set(xlim=(0, 1.12 * max([1, *percents])), xlabel="% of the variance over the space")
+    ax.set_title(_heading(explanation), fontsize=9, loc="right")
+    return figure
+
+
+def _label_bars(labels: list[str], ax: "Axes") -> None:
+    """From the top down, with room for four, so that two bars are not fat."""
+    middle, reach = (len(labels) - 1) / 2, max(4, len(labels)) / 2
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(middle + reach, middle - reach)
+    lighten(ax, "x")
+
+
+def _heading(explanation: Explanation) -> str:
+    if explanation.caveat:
+        return "\n".join(as_text(line) for line in textwrap.wrap(explanation.caveat, 70))
+    return f"{as_label(explanation.measure)}: R² is {explanation.score:.2f} on held-out trials"

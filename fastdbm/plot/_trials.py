@@ -1,0 +1,126 @@
+"""The trials themselves: their course, and their front."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastdbm._explanation.measures import measured, sign_of
+from fastdbm._types import Floats, Ints
+from fastdbm.plot._figure import BLUE, GREY, ORANGE, as_label, axes_or_new, lighten
+from fastdbm.trials._display import text_of, value_name
+from fastdbm.trials._trials import Trials
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from fastdbm.optimize._result import Result
+
+_MOST_DOTS = 1000  # of one kind; more only cover each other, and swell a vector file
+_MOST_LINES = 200
+_LOG_RATIO = 100  # of the largest value to the median, from which a linear axis hides the rest
+
+
+def front(result: "Result", ax: "Axes | None" = None) -> "Figure":
+    """The front among the other trials.
+
+    Two goals get an axis each, and more get parallel axes. One goal is drawn against its first
+    limited measure, or else against the trials' order.
+    """
+    trials, (figure, ax) = result.trials, axes_or_new(ax)
+    ranking = trials._ranking
+    on_front = ranking.front(trials._rows)
+    if len(ranking.goals) > 2:
+        _draw_parallel_axes(trials, _thinned(on_front, _MOST_LINES), ax)
+        return figure
+    if len(ranking.measures) < 2:
+        draw_progress(trials, ax)
+        return figure
+    names = ranking.measures[1], ranking.measures[0]
+    x, y = (measured(trials, name) for name in names)
+    _draw_trials(trials, x, y, ax)
+    shown = _thinned(on_front, _MOST_DOTS)
+    label = "front" if len(ranking.goals) > 1 else "best"
+    ax.plot(x[shown], y[shown], "o-", color=BLUE, ms=4.5, lw=1, drawstyle="steps-post", label=label)
+    for name, least, most in ranking.limits:
+        for bound in filter(np.isfinite, (least, most) if name in names else ()):
+            (ax.axvline if name == names[0] else ax.axhline)(bound, color=ORANGE, ls="--", lw=1)
+    ax.set(xlabel=_axis_label(trials, names[0]), ylabel=_axis_label(trials, names[1]))
+    ax.set(xscale=_scale(x), yscale=_scale(y))
+    _finish(ax)
+    return figure
+
+
+def draw_progress(trials: Trials, ax: "Axes") -> None:
+    """Each trial's value, the best so far within the limits, and a tick for each failure."""
+    ranking, name = trials._ranking, value_name(trials)
+    numbers, values = np.arange(1.0, len(trials) + 1), measured(trials, name)
+    _draw_trials(trials, numbers, values, ax)
+    scores = ranking.scores(trials._rows)
+    before = np.maximum.accumulate(np.append(-np.inf, scores))[:-1]
+    (records,) = ((scores > before) & (scores >= ranking.least_feasible_score)).nonzero()
+    if len(records := _thinned(records, _MOST_DOTS)):
+        steps = [*numbers[records], len(trials)], values[[*records, records[-1]]]
+        ax.step(*steps, where="post", color=BLUE, linewidth=2, label="best so far")
+    if len(failed := _thinned(np.isnan(trials._rows.values).nonzero()[0], _MOST_DOTS)):
+        ticks = numbers[failed], np.full(len(failed), 0.015)
+        ax.plot(*ticks, "|", color="#c0392b", transform=ax.get_xaxis_transform(), label="failed")
+    ax.set(xlabel="trial", ylabel=_axis_label(trials, name), yscale=_scale(values))
+    ax.locator_params(axis="x", integer=True, nbins=5)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    _finish(ax)
+
+
+def _draw_trials(trials: Trials, x: Floats, y: Floats, ax: "Axes") -> None:
+    is_drawn = np.isfinite(x) & np.isfinite(y)
+    is_beyond = trials._ranking.violations(trials._rows.measures, len(trials)) > 0
+    for chosen, colour, label in (is_beyond, ORANGE, "beyond a limit"), (~is_beyond, GREY, "trial"):
+        if len(rows := _thinned((chosen & is_drawn).nonzero()[0], _MOST_DOTS)):
+            ax.plot(x[rows], y[rows], "o", color=colour, ms=3.5, mew=0, alpha=0.6, label=label)
+
+
+def _draw_parallel_axes(trials: Trials, rows: Ints, ax: "Axes") -> None:
+    """A line a trial, and an axis a goal that runs from the front's worst up to its best."""
+    goals = trials._ranking.goals
+    heights = np.full((len(goals), len(rows)), np.nan)
+    for place, (name, sign) in enumerate(goals):
+        ax.axvline(place, 0.08, 0.92, color=GREY, linewidth=0.8)
+        gains = sign * measured(trials, name or "")[rows]
+        if np.isfinite(gains).any():
+            worst, best = np.nanmin(gains), np.nanmax(gains)
+            heights[place] = (gains - worst) / (best - worst) if best > worst else 0.5
+            for height, gain in (-0.06, worst), (1.06, best):
+                ax.text(place, height, text_of(sign * gain), ha="center", va="center", size="small")
+    ax.plot(heights, color=BLUE, linewidth=1, alpha=0.45)
+    ax.set_xticks(range(len(goals)), [as_label(name, 60 // len(goals) + 3) for name, _ in goals])
+    ax.set(xlim=(-0.3, len(goals) - 0.7), ylim=(-0.1, 1.1), yticks=[], ylabel="better →")
+    ax.spines[:].set_visible(False)
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    """Evenly, with both ends kept."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.int64)]
+
+
+def _scale(values: Floats) -> str:
+    values = values[np.isfinite(values)]
+    is_skewed = len(values) and values.min() > 0 and values.max() > _LOG_RATIO * np.median(values)
+    return "log" if is_skewed else "linear"
+
+
+def _axis_label(trials: Trials, name: str) -> str:
+    sign = sign_of(trials, name)
+    return as_label(name) + (f" ({'higher' if sign > 0 else 'lower'} is better)" if sign else "")
+
+
+def _finish(ax: "Axes") -> None:
+    lighten(ax, "both")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(
+            loc=(0, 1.01),
+            ncols=4,
+            frameon=False,
+            columnspacing=1,
+            handletextpad=0.3,
+            handlelength=1.2,
+        )

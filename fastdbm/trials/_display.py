@@ -1,0 +1,106 @@
+"""Trials and their values as short text, for notebooks, figures and the report."""
+
+import html
+import inspect
+import numbers
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastdbm._types import Ints
+
+if TYPE_CHECKING:
+    from fastdbm.trials._trials import Trial, Trials
+
+_LONGEST_CELL = 200  # characters: two lines of an error, or a subset of a few dozen names
+_MOST_COLUMNS = 40  # of variables, and again of measures; nobody scrolls further sideways
+_ROWS_AT_EACH_END = 10  # in a notebook, of a table that has more than twice as many
+
+
+def text_of(value: Any) -> str:
+    """A name, an option or a measure as people write it. A fraction is rounded to six digits."""
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
+        return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(text_of, value))})"
+    return value.__name__ if inspect.isroutine(value) or inspect.isclass(value) else str(value)
+
+
+def shortened(text: str, length: int = _LONGEST_CELL) -> str:
+    """With its middle left out, since long names often differ only at their ends."""
+    tail = length // 3
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
+
+
+def value_name(trials: "Trials") -> str:
+    return trials._ranking.goals[0].measure or "value"
+
+
+def settings_of(params: dict[Any, Any] | None, x: Ints) -> dict[Any, Any]:
+    """The params; or with no space, the bits as one string called `x`."""
+    return {"x": "".join(map(str, x.tolist()))} if params is None else params
+
+
+class Sheet(NamedTuple):
+    """The columns in which trials are shown."""
+
+    measures: list[str]  # the value's name first
+    variables: list[Any]
+    n_left_out: int
+    has_seconds: bool
+    has_errors: bool
+
+    @classmethod
+    def of(cls, trials: "Trials", preferred: Collection[Any] = ()) -> "Sheet":
+        """Where the variables are too many, the `preferred` ones are kept."""
+        rows = trials._rows
+        measures = [*dict.fromkeys([value_name(trials), *trials._ranking.measures, *rows.measures])]
+        names = [*trials._schema.kinds] if trials._schema else ["x"]
+        kept = set([*dict.fromkeys([*preferred, *names])][:_MOST_COLUMNS])
+        variables = [name for name in names if name in kept or len(names) <= _MOST_COLUMNS]
+        n_left_out = len(names) - len(variables) + len(measures[_MOST_COLUMNS:])
+        has_seconds = bool((rows.seconds == rows.seconds).any())
+        has_errors = bool((rows.values != rows.values).any())
+        return cls(measures[:_MOST_COLUMNS], variables, n_left_out, has_seconds, has_errors)
+
+    def header(self) -> list[str]:
+        names = self.measures + self.variables
+        names += ["seconds"] * self.has_seconds + ["error"] * self.has_errors
+        return [shortened(text_of(name)) for name in names]
+
+    def cells(self, trial: "Trial") -> list[Any]:
+        """With "" for what is absent or was not measured."""
+        settings = settings_of(trial.params, trial.x)
+        measured = [trial.value, *(trial.measures.get(name, "") for name in self.measures[1:])]
+        seconds = float(f"{trial.seconds:.3g}") if trial.seconds == trial.seconds else ""
+        return [
+            *(value if value == value else "" for value in measured),
+            *(settings.get(name, "") for name in self.variables),
+            *[seconds] * self.has_seconds,
+            *[trial.error or ""] * self.has_errors,
+        ]
+
+
+def trials_table(trials: "Trials") -> str:
+    """The first and the last trials as HTML."""
+    sheet, n, end = Sheet.of(trials), len(trials), _ROWS_AT_EACH_END
+    header = ["", *sheet.header()]
+    places = range(n) if n <= 2 * end else [*range(end), *range(n - end, n)]
+    rows = [[place, *sheet.cells(trials[place])] for place in places]
+    if n > len(rows):
+        rows.insert(end, ["…"] * len(header))
+    more = f", and {sheet.n_left_out:,} more columns" if sheet.n_left_out else ""
+    return html_table(f"{n:,} trial{'s' * (n != 1)}{more}", header, rows)
+
+
+def html_table(caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A table whose first column heads its rows. It needs no extra, so any notebook can show it."""
+
+    def cells(tag: str, values: Sequence[Any]) -> str:
+        return "".join(f"<{tag}>{html.escape(shortened(text_of(v)))}</{tag}>" for v in values)
+
+    body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
+    # The classes keep a notebook from typesetting what stands between dollar signs.
+    return (
+        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(caption)}</caption>'
+        f"<thead><tr>{cells('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+    )
