@@ -10,7 +10,7 @@ from fastdbm._types import Floats
 from fastdbm.space._choice import Choice
 from fastdbm.space._variables import Kind, Members
 
-_MOST_POINTS = 49  # along an ordered variable: three to each half wave of the finest cosine
+_MOST_POINTS = 49  # along an ordered variable: three to each turn of the highest polynomial
 _MOST_OPTIONS = 1000  # of an unordered one, since each costs a row of features
 
 
@@ -46,12 +46,12 @@ class Effects:
         covariances = variances[:, None] * posterior.features[functions]
         if isinstance(kind, Members):
             values = list(kind.names.options)
-            contrasts = self._basis.at(np.array([[0.75, 0.25]]), functions) @ [1, -1]
+            contrasts = self._basis.at(np.tile([0.75, 0.25], (len(values), 1)), columns) @ [1, -1]
             covariances *= contrasts[:, None]
             priors = variances * contrasts**2
         else:
             values, positions = self._points(kind, columns.start)
-            features = self._basis.at(positions[None], functions)
+            features = self._basis.at(positions[None], columns)
             covariances, priors = features.T @ covariances, variances @ features**2
         known = ((covariances @ posterior.whitener.T) ** 2).sum(axis=1)
         return Effect(values, covariances @ posterior.alpha, np.sqrt(np.maximum(priors - known, 0)))

@@ -21,6 +21,7 @@ from fastdbm.trials._trials import Trials
 
 _FEWEST_TRIALS = 6  # two to a fold
 _POOR_SCORE = 0.5  # below it, the model misses more than it explains
+_EXTREME_ONE_IN = 30  # so few hold a quarter of a normal variance, and are blamed from a half
 _LEAST_SHARE = 0.001  # of an interaction that is listed
 _POINTS_AT_ONCE = 512  # bounds the memory of a prediction
 _MOST_PRINTED = 10
@@ -77,7 +78,7 @@ class Explanation:
             nothing = Parts(np.zeros(self._schema.layout.n_columns), [])
             parts = parts_of(self._basis, fit.posterior) if fit.beats_chance else nothing
         self.score = fit.score
-        self.caveat = self._caveat()
+        self.caveat = self._caveat(standardised[:n_held])
         self.importances, self.interactions = self._shares(parts)
 
     @cached_property
@@ -121,18 +122,20 @@ class Explanation:
                 lines.append(f"{'':10}and {len(rows) - _MOST_PRINTED:,} more")
         return "\n".join(lines)
 
-    def _caveat(self) -> str | None:
-        score = f"R² is {self.score:.2f} on held-out trials"
+    def _caveat(self, standardised: Floats) -> str | None:
         if not self._unit:
             return f"The {self.measure} did not vary, so there is nothing to explain."
+        if self._fit.beats_chance and self.score >= _POOR_SCORE:
+            return None
+        verdict = "take what it says as hints"
         if not self._fit.beats_chance:
-            return (
-                f"The fit is poor: {score}, which chance could give, so nothing is claimed. "
-                f"The {self.measure} may be mostly noise, or need more trials."
-            )
-        if self.score < _POOR_SCORE:
-            return f"The fit is poor: {score}. Take what it says as hints."
-        return None
+            verdict = "it may be chance, so nothing is claimed"
+        squares = np.sort(standardised**2)
+        advice = f"The {self.measure} may be mostly noise, or need more trials."
+        if squares[-max(1, len(squares) // _EXTREME_ONE_IN) :].sum() > squares.sum() / 2:
+            advice = "A few extreme trials hold most of the variance; a logarithm may fit better."
+        score = f"an R² of {self.score:.2f} on held-out trials"
+        return f"The fit is poor, with {score}: {verdict}. {advice}"
 
     def _shares(self, parts: Parts) -> tuple[dict[Any, float], list[tuple[tuple[Any, ...], float]]]:
         """By variable, of the model's variance and the held-out error together."""

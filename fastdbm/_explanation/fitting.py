@@ -17,9 +17,11 @@ _MOST_SCREENED = 20_000  # rows in which a wide space's pairs are sought, at a l
 _MOST_CELLS, _FEWEST_ROWS = 2**22, 100  # rows times features, which bounds a wide space's memory
 
 _FOLDS = 3
-# Further folds are left out once so many trials are scored; or fewer, if the score is plainly real.
-_ENOUGH_SCORED, _FEWEST_SCORED, _PLAIN_SCORE = 150, 60, 0.3
+# Further folds are left out once so many trials are scored; or fewer, if they beat chance.
+_ENOUGH_SCORED, _FEWEST_SCORED = 120, 60
 _LEAST_T = 3.5  # of the rank correlation; held-out errors are dependent, so noise passes 3 at times
+# A score that noise does not reach on so many trials. It counts where most of them tie in rank.
+_PLAIN_SCORE, _FEWEST_PLAIN = 0.5, 25
 _LEVEL, _Z = 0.9, 1.645
 
 
@@ -60,31 +62,33 @@ def fitted(basis: Basis, features: Floats, values: Floats, n_held: int) -> Fit:
         variances = tuned(terms, np.ascontiguousarray(others[:, :n]), their_values[:n])
         return Posterior(terms, variances, held, targets)
 
-    errors, variances = np.empty((2, n_held))
+    # The ranks are predicted too: they can show a signal that a few extreme values hide.
+    both = np.array([targets, _standardised_ranks(targets)])
+    errors, variances = np.zeros_like(both), np.empty(n_held)
     for k in range(_FOLDS):
         start, stop = k * n_held // _FOLDS, (k + 1) * n_held // _FOLDS
         posterior = tuned_without(slice(start, stop))
-        errors[start:], variances[start:] = (each[start:] for each in posterior.left_out())
-        error, spread = float(np.mean(errors[:stop] ** 2)), float(targets[:stop].var())
+        errors[:, start:], variances[start:] = (e[..., start:] for e in posterior.left_out(both))
+        error, spread = float(np.mean(errors[0, :stop] ** 2)), float(targets[:stop].var())
         score = 1 - error / spread if spread > 1e-12 else 0.0
-        if spread > 1e-12 and stop >= (_FEWEST_SCORED if score > _PLAIN_SCORE else _ENOUGH_SCORED):
+        t = max(map(_t_of_ranks, both[:, :stop], (both - errors)[:, :stop]))
+        beats_chance = t > _LEAST_T or (score > _PLAIN_SCORE and stop >= _FEWEST_PLAIN)
+        if spread > 1e-12 and stop >= (_FEWEST_SCORED if beats_chance else _ENOUGH_SCORED):
             break
     if stop == n_held:
         posterior = tuned_without(slice(0, 0))
-    beats_chance = _t_of_ranks(targets[:stop], targets[:stop] - errors[:stop]) > _LEAST_T
-    misses = np.sort(np.abs(errors) / np.sqrt(variances))
+    misses = np.sort(np.abs(errors[0]) / np.sqrt(variances))
     widening = misses[min(n_held, math.ceil(_LEVEL * (n_held + 1))) - 1] / _Z  # conformal
     return Fit(posterior, score, error, beats_chance, float(widening))
 
 
 def _t_of_ranks(values: Floats, predictions: Floats) -> float:
-    """Student's t of Spearman's correlation, which a few extreme values cannot sway."""
-    a, b = _centred_ranks(values), _centred_ranks(predictions)
-    r = float(a @ b) / (math.sqrt((a @ a) * (b @ b)) + 1e-9)
-    return r * math.sqrt((len(a) - 2) / max(1 - r * r, 1e-12))
+    """Student's t of Spearman's correlation."""
+    r = float(np.mean(_standardised_ranks(values) * _standardised_ranks(predictions)))
+    return r * math.sqrt((len(values) - 2) / max(1 - r * r, 1e-12))
 
 
-def _centred_ranks(values: Floats) -> Floats:
+def _standardised_ranks(values: Floats) -> Floats:
     ordered = np.sort(values)
-    ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
-    return (ranks - len(values)) / 2
+    ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
+    return ranks / (float(ranks.std()) or 1.0)

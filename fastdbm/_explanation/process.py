@@ -87,10 +87,11 @@ class Posterior:
         known = ((self.whitener @ covariances.T) ** 2).sum(axis=0)
         return covariances @ self.alpha, np.maximum(prior - known, 0) + variances.noise
 
-    def left_out(self) -> tuple[Floats, Floats]:
-        """Each trial's error when it is predicted from the others, and that error's variance."""
+    def left_out(self, values: Floats) -> tuple[Floats, Floats]:
+        """For each row of values, each one's error when it is predicted from the others; and the
+        variances of those errors."""
         variances = 1 / np.einsum("ij,ij->j", self.whitener, self.whitener)
-        return self.alpha * variances, variances
+        return values @ self.whitener.T @ self.whitener * variances, variances
 
     def single_variances(self) -> Floats:
         """Of each function's own weight: a + s ρ."""

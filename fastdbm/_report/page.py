@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_EXPLAINED = 4  # goals and limited measures; each costs a fit and a screen of pictures
 # In inches. At these widths a picture's text is still readable when it shrinks to a phone's.
-_WIDE, _NARROW = (5.0, 3.3), (3.5, 2.4)
+_WIDE, _NARROW = (4.4, 3.0), (3.5, 2.4)
 
 
 class Explained(NamedTuple):
@@ -80,6 +80,7 @@ def _contents(result: "Result") -> dict[str, Any]:
         contents["progress"] = picture(partial(draw_progress, trials), *_WIDE)
         if len(ranking.measures) > 1:
             contents["front"] = picture(partial(front, result), *_WIDE)
+        if len(ranking.goals) > 1:
             contents["front_rows"] = rows_of(trials, sheet, ranking.front(trials._rows))
     return contents
 

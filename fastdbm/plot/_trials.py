@@ -41,7 +41,7 @@ def front(result: "Result", ax: "Axes | None" = None) -> "Figure":
     _draw_trials(trials, x, y, ax)
     shown = _thinned(on_front, _MOST_DOTS)
     label = "front" if len(ranking.goals) > 1 else "best"
-    ax.plot(x[shown], y[shown], "o-", color=BLUE, ms=4.5, lw=1, drawstyle="steps-post", label=label)
+    ax.plot(x[shown], y[shown], "o-", color=BLUE, ms=4.5, lw=1, drawstyle="steps-pre", label=label)
     for name, least, most in ranking.limits:
         for bound in filter(np.isfinite, (least, most) if name in names else ()):
             (ax.axvline if name == names[0] else ax.axhline)(bound, color=ORANGE, ls="--", lw=1)
