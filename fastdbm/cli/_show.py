@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Argument, Option
 
 import fastdbm
@@ -12,10 +13,13 @@ from fastdbm.cli._output import print_json, refusing_bad_input
 from fastdbm.cli._summary import fields_of, listed, print_summary, print_trials
 from fastdbm.plot._figure import check_picture_path
 
+_EXPLAINED = ("score", "caveat", "importances", "interactions")
+
 
 def show(
     checkpoint: Annotated[Path, Argument(help="A run's checkpoint, which is only read.")],
     top: Annotated[int, Option(help="List so many of the best trials.")] = 5,
+    explain: Annotated[bool, Option("--explain", help="Say which variables mattered.")] = False,
     csv: Annotated[Path | None, Option(help="Write every trial to this table.")] = None,
     html: Annotated[Path | None, Option(help="Write a report to this file.")] = None,
     plot: Plot = None,
@@ -30,6 +34,7 @@ def show(
                 raise ValueError(f"{path} is the checkpoint itself; choose another name")
         if plot is not None:
             check_picture_path(plot)
+        explanation = result.explain() if explain else None
         # Files first, so that a pipe that closes early costs none of them.
         if csv is not None:
             result.trials.to_csv(csv)
@@ -39,8 +44,11 @@ def show(
             fastdbm.plot.overview(result).savefig(plot)
     best = result.trials.best(top)
     if json:
-        print_json(fields_of(result) | {"top": listed(best)})
+        explained = {name: getattr(explanation, name) for name in _EXPLAINED if explanation}
+        print_json(fields_of(result) | {"top": listed(best)} | explained)
         return
     print_summary(result)
     if best:
         print_trials(f"The best {len(best):,} of {len(result.trials):,} trials", best)
+    if explanation is not None:
+        typer.echo(f"\n{explanation}")

@@ -1,7 +1,6 @@
 """A result as lines of text, or as the fields of a JSON object."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import typer
 
 from fastdbm.optimize._evaluation.template import spelling
 from fastdbm.optimize._result import Result
-from fastdbm.trials._trials import Trial, Trials
+from fastdbm.trials._display import Sheet, text_of
+from fastdbm.trials._trials import Trials
 
 _MOST_OF_A_FRONT = 20  # rows that a summary shows; about a screen
 
@@ -27,7 +27,7 @@ def fields_of(result: Result) -> dict[str, Any]:
 
 
 def listed(trials: Trials) -> list[dict[str, Any]]:
-    return [dataclasses.asdict(trial) for trial in trials]
+    return [vars(trial) for trial in trials]
 
 
 def print_summary(result: Result) -> None:
@@ -35,7 +35,7 @@ def print_summary(result: Result) -> None:
     if result.x is not None:
         typer.echo(f"best value   {result.fun:.15g}")
         if result.params is None:
-            typer.echo(f"best string  {_string(result.x)}")
+            typer.echo(f"best string  {''.join(map(str, result.x))}")
         else:
             typer.echo(f"best params  {_pairs(result.params)}")
         if measures := _best_measures(result):
@@ -52,24 +52,17 @@ def print_summary(result: Result) -> None:
 
 
 def print_trials(title: str, trials: Trials) -> None:
-    """In aligned columns, which are never cut, so that a value can be copied."""
-    schema, everyone = trials._schema, list(trials)
-    variables = None if schema is None else list(schema.kinds)
-    measures = list(dict.fromkeys(name for trial in everyone for name in trial.measures))
-    header = [*(measures or ["value"]), *(variables or ["string"])]
-    rows = [[*map(_text, header)], *(_cells(trial, measures, variables) for trial in everyone)]
+    """In aligned columns that are never wrapped, so that a line is a trial."""
+    sheet = Sheet.of(trials)._replace(has_seconds=False)
+    rows = [[*map(_cell, row)] for row in (sheet.header(), *map(sheet.cells, trials))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    typer.echo("\n".join([f"\n{title}:", *lines]))
+    more = f", without {sheet.n_left_out:,} columns" if sheet.n_left_out else ""
+    typer.echo("\n".join([f"\n{title}{more}:", *lines]))
 
 
-def _cells(trial: Trial, measures: Sequence[str], variables: Sequence[Any] | None) -> list[str]:
-    numbers = [trial.measures.get(name) for name in measures] or [trial.value]
-    cells = ["" if number is None else f"{number:.10g}" for number in numbers]
-    if trial.params is None or variables is None:
-        return [*cells, _string(trial.x)]
-    values = (trial.params.get(name, "") for name in variables)
-    return cells + [f"{v:.6g}" if isinstance(v, float) else _text(v) for v in values]
+def _cell(value: Any) -> str:
+    return text_of(value) if isinstance(value, float) else _text(value)
 
 
 def _has_front(result: Result) -> bool:
@@ -80,10 +73,6 @@ def _best_measures(result: Result) -> dict[str, float]:
     """Those of the best trial, unless the best point was chosen by its mean."""
     best = result.trials.best() if result.trials._ranking.measures else ()
     return next((trial.measures for trial in best if trial.value == result.fun), {})
-
-
-def _string(x: Any) -> str:
-    return "".join(map(str, x))
 
 
 def _pairs(values: dict[Any, Any]) -> str:

@@ -166,13 +166,22 @@ def test_show_reads_a_run_that_is_going(solve):
     assert (result["nfev"], result["n_failed"]) == (12, 0)
 
 
+def test_show_says_what_mattered(cli):
+    space = fastdbm.Space({"<idle>": range(5), "dose": range(6)})
+    fastdbm.maximize(lambda p: p["dose"], space, method="umda", seed=0, checkpoint="run")
+    shown = json.loads(cli("show", "run", "--explain", "--json", "--html", "run.html").stdout)
+    assert shown["importances"] == pytest.approx({"dose": 1, "<idle>": 0}, abs=0.02)
+    assert "%  dose" in cli("show", "run", "--explain").stdout
+    assert "&lt;idle&gt;" in Path("run.html").read_text("utf-8")
+
+
 def test_show_prints_any_run_from_python_as_text(cli):
     space = fastdbm.Space({"how": [len, {"depth": 2}], 7: ["\x1b[2J\nwipe", None]})
     fastdbm.maximize(lambda p: len(str(p[7])), space, checkpoint="objects")
     assert cli("show", "objects").stdout.count(r"'\x1b[2J\nwipe'") == 3
     assert len(json.loads(cli("show", "objects", "--json", "--top", 3).stdout)["top"]) == 3
     fastdbm.maximize(sum, 3, checkpoint="bits")
-    assert cli("show", "bits", "--top", 1).stdout.endswith("value  string\n3      111\n")
+    assert cli("show", "bits", "--top", 1).stdout.endswith("value  x\n3      111\n")
 
 
 @pytest.mark.parametrize(
