@@ -48,7 +48,8 @@ class DimodSampler(Sampler):
         seed
             Fixes the reads, unless the time limit ends one.
         time_limit
-            Seconds for the whole call. The short reads get at most half.
+            Seconds for the whole call. The short reads get at most half, and any that do not fit
+            in it are copies of earlier reads.
         """
         started = perf_counter()
         self.remove_unknown_kwargs(**unknown)
@@ -56,13 +57,16 @@ class DimodSampler(Sampler):
         seconds = math.inf if time_limit is None else real_number("time_limit", time_limit, least=0)
         rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, least=0))
         labels = list(bqm.variables)
-        samples = np.empty((n_reads, len(labels)), np.int8)
+        samples = np.empty((n_reads, 0), np.int8)
         if labels:
-            problem, seeds = _problem(bqm, labels), rng.integers(2**32, size=n_reads).tolist()
-            for row in range(1, n_reads):
-                share = (started + seconds / 2 - perf_counter()) / (n_reads - row)
-                samples[row] = _read(problem, seeds[row], share, _SHORT_ROUNDS)
-            samples[0] = _read(problem, seeds[0], started + seconds - perf_counter(), math.inf)
+            problem, reads = _problem(bqm, labels), []
+            first_seed, *seeds = rng.integers(2**32, size=n_reads).tolist()
+            for each in seeds:
+                if (left := started + seconds / 2 - perf_counter()) <= 0:
+                    break
+                reads.append(_read(problem, each, left, _SHORT_ROUNDS))
+            first = _read(problem, first_seed, started + seconds - perf_counter(), math.inf)
+            samples = np.resize(np.array([first, *reads], np.int8), (n_reads, len(labels)))
         if bqm.vartype is dimod.SPIN:
             samples = 2 * samples - 1
         return dimod.SampleSet.from_samples_bqm((samples, labels), bqm)  # type: ignore[no-any-return, no-untyped-call]

@@ -41,6 +41,7 @@ def test_every_read_comes_back_with_no_time_or_no_variable(n_variables):
     bqm = dimod.generators.ran_r(1, n_variables, seed=0) + 2.5
     found = DimodSampler().sample(bqm, num_reads=4, time_limit=0)
     assert found.record.sample.shape == (4, n_variables)
+    assert len(found.aggregate()) == 1  # no search began after the limit
     testing.assert_sampleset_energies(found, bqm)
 
 

@@ -80,7 +80,8 @@ def test_several_goals_make_a_front_in_the_order_of_the_first(solve, cli, goals,
     run = solve(MEASURES, "{a} {b}", *goals.split(), "--json", "--checkpoint", "run")
     front = [trial["params"] for trial in json.loads(run.stdout)["front"]]
     assert front == [{"a": a, "b": 0} for a in range(4)][::order]
-    assert "The front has 4 trials:\nsize  speed  a  b\n" in cli("show", "run").stdout
+    table = cli("show", "run", "--top", 0).stdout.partition("The front has 4 trials:\n")[2]
+    assert [line.split()[2] for line in table.splitlines()] == ["a", *"0123"[::order]]
 
 
 def test_python_resumes_the_commands_checkpoint(solve):
