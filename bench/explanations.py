@@ -1,12 +1,14 @@
 """How true and how quick `Result.explain` is, beside Optuna's importances.
 
-    python -m bench.explanations [tables | planted | times | large]
+    python -m bench.explanations [tables | searched | planted | times | large | picture]
 
 The tables were in view during the design, but not the rows that these seeds draw.
+`picture` redraws docs/images/report.png, and needs chromium.
 """
 
 import itertools
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,13 +18,15 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pandas as pd
+from PIL import Image
 
 import fastdbm
 from bench.journal import results
 from bench.suite import public
 from fastdbm.study._tables import markdown_table
 
-SEEDS = range(100, 120)
+ROOT = Path(__file__).parents[1]
+SEEDS = range(1000, 1020)
 FLAGS = [f"f{i}" for i in range(11)]
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -82,41 +86,76 @@ def distances(name, importances):
     return [float(np.abs(shares - truth).sum() / 2) for truth in truths(name)]
 
 
-def accuracy(name, seed):
+def compared(name, explanation, study, unseen):
     settings, values, *_ = table(name)
-    rows = np.random.default_rng(seed).permutation(len(values))
-    (result, study), unseen = told(name, rows[:200]), rows[200:1700]
-    explanation = result.explain()
     means, deviations = explanation.predict(settings.iloc[unseen])
     errors = values[unseen] - means
-    found = {
+    return {
         "ours": distances(name, explanation.importances),
         "default": distances(name, optuna.importance.get_param_importances(study)),
         "covered": float(np.mean(np.abs(errors) <= 1.645 * deviations)),
         "scores": [explanation.score, float(1 - np.mean(errors**2) / values[unseen].var())],
     }
+
+
+def accuracy(name, seed):
+    rows = np.random.default_rng(seed).permutation(len(table(name)[1]))
+    result, study = told(name, rows[:200])
+    found = compared(name, result.explain(), study, rows[200:1700])
     if seed in SEEDS[:3]:  # it takes seconds
         fanova = optuna.importance.FanovaImportanceEvaluator(seed=0)
-        found["fanova"] = distances(
-            name, optuna.importance.get_param_importances(study, evaluator=fanova)
-        )
+        importances = optuna.importance.get_param_importances(study, evaluator=fanova)
+        found["fanova"] = distances(name, importances)
     return found
 
 
-def tables():
-    rows, all_runs = [], []
-    for name in [*entries(), "Mean"]:
-        jobs = [(name, seed) for seed in SEEDS]
-        runs = all_runs if name == "Mean" else results("explanations-tables", accuracy, jobs)
-        all_runs = all_runs + runs
+def summary(journal, function, seeds, estimators):
+    by_table = {n: results(journal, function, [(n, seed) for seed in seeds]) for n in entries()}
+    rows = []
+    for name, runs in {**by_table, "Mean": [*itertools.chain(*by_table.values())]}.items():
         row = [name]
-        for who in "ours", "default", "fanova", "scores":
+        for who in *estimators, "scores":
             means = np.mean([run[who] for run in runs if who in run], axis=0)
             row.append(", ".join(f"{mean:.2f}" for mean in means))
         covered = [run["covered"] for run in runs]
         rows.append([*row, f"{np.mean(covered):.0%} ({min(covered):.0%} to {max(covered):.0%})"])
-    header = ["Table", "fastdbm", "Optuna's default", "fANOVA", "`score`, true R²", "Covered"]
-    print(markdown_table(header, rows))
+    titles = {"ours": "fastdbm", "default": "Optuna's default", "fanova": "Optuna's fANOVA"}
+    print(
+        markdown_table(["Table", *map(titles.get, estimators), "`score`, true R²", "Covered"], rows)
+    )
+
+
+def tables():
+    summary("explanations-tables", accuracy, SEEDS, ["ours", "default", "fanova"])
+
+
+def search(name, n, seed):
+    """The default method's run on a table, and the rows that it found there."""
+    settings, values, sense, options = table(name)
+    row_of = {point: row for row, point in enumerate(settings.itertuples(index=False, name=None))}
+    space = fastdbm.Space(options, allowed=lambda params: tuple(params.values()) in row_of)
+    optimize = fastdbm.maximize if sense == "max" else fastdbm.minimize
+    measure = entries()[name]["objectives"].split(";")[0]
+    result = optimize(
+        lambda params: {measure: values[row_of[tuple(params.values())]]},
+        space,
+        measure=measure,
+        max_evaluations=n,
+        seed=seed,
+    )
+    return result, [row_of[tuple(trial.params.values())] for trial in result.trials]
+
+
+def searched_run(name, seed):
+    result, rows = search(name, 100, seed)
+    values = table(name)[1]
+    unseen = np.setdiff1d(np.random.default_rng(seed).permutation(len(values))[:1500], rows)
+    explanation, study = result.explain(), told(name, rows)[1]
+    return compared(name, explanation, study, unseen)
+
+
+def searched():
+    summary("explanations-searched", searched_run, SEEDS[:5], ["ours", "default"])
 
 
 def planted_run(case, n, seed):
@@ -145,8 +184,8 @@ def planted():
         ("a pair alone", 90, SEEDS),
         ("with main effects", 90, SEEDS),
         ("with main effects and noise", 90, SEEDS),
-        ("pure noise", 30, range(100, 200)),
-        ("pure noise", 90, range(100, 200)),
+        ("pure noise", 30, range(1000, 1100)),
+        ("pure noise", 90, range(1000, 1100)),
     ):
         runs = results("explanations-planted", planted_run, [(case, n, seed) for seed in seeds])
         is_first, claimed, scores = np.array(runs).T
@@ -203,11 +242,28 @@ def large_run(n):
 def large():
     sizes = [(10**power,) for power in (3, 4, 6)]
     runs = results("explanations-large", large_run, sizes)
-    rows = [[f"{n:,}", *(f"{x:.2g}" for x in run)] for (n,), run in zip(sizes, runs, strict=True)]
+    rows = [
+        [f"{n:,}", *(f"{round(x, 2):g}" for x in run)]
+        for (n,), run in zip(sizes, runs, strict=True)
+    ]
     header = ["Trials", "`score`", "Pairs of 50 found", "`explain`, s", "`to_html`, s", "MB"]
     print(markdown_table(header, rows))
 
 
+def picture():
+    """The top of a report on 100 settings of a stream processor (MOOT's SS-K), as a browser shows it."""
+    with tempfile.TemporaryDirectory() as folder:
+        page, shot = Path(folder, "report.html"), Path(folder, "report.png")
+        search("storm", 100, 0)[0].to_html(page)
+        flags = "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1160,1500"
+        subprocess.run(["chromium", *flags, f"--screenshot={shot}", page.as_uri()], check=True)
+        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1260))
+        top.quantize(256, Image.Quantize.MAXCOVERAGE).save(
+            ROOT / "docs/images/report.png", optimize=True
+        )
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["tables", "planted", "times", "large"]:
-        {"tables": tables, "planted": planted, "times": times, "large": large}[part]()
+    parts = {part.__name__: part for part in (tables, searched, planted, times, large, picture)}
+    for name in sys.argv[1:] or list(parts)[:-1]:
+        parts[name]()

@@ -69,7 +69,7 @@ class Explanation:
             )
         self._schema = trials._schema or Schema({f"x{i}": range(2) for i in range(trials._n_bits)})
         self._basis, self._read = Basis.of(self._schema.layout), read
-        places, n_held = fitting.sample(self.n_trials, len(self._basis.owners))
+        places, n_held = fitting.sample(self.n_trials, self._basis)
         rows = usable[places]
         features = self._basis.features(self._schema.coding.points(trials._rows.strings[rows]))
         standardised, self._centre, self._unit = _standardised(values[rows], n_held)
@@ -135,7 +135,7 @@ class Explanation:
         if squares[-max(1, len(squares) // _EXTREME_ONE_IN) :].sum() > squares.sum() / 2:
             advice = "A few extreme trials hold most of the variance; a logarithm may fit better."
         score = f"an R² of {self.score:.2f} on held-out trials"
-        return f"The fit is poor, with {score}: {verdict}. {advice}"
+        return f"The explanation's fit is poor, with {score}: {verdict}. {advice}"
 
     def _shares(self, parts: Parts) -> tuple[dict[Any, float], list[tuple[tuple[Any, ...], float]]]:
         """By variable, of the model's variance and the held-out error together."""

@@ -12,6 +12,8 @@ from fastdbm._explanation.tuning import tuned
 from fastdbm._types import Floats, Ints
 
 _ROWS_A_ROOT = 12  # of the number of trials: the cubic cost then grows little faster than a run
+_WIDE = 16  # columns, beyond which that cost may also grow in proportion to them
+_ALWAYS_HELD = 256  # trials, whose fit takes milliseconds
 _MOST_ROWS = 1800  # in the process, whose fit then takes seconds
 _MOST_SCREENED = 20_000  # rows in which a wide space's pairs are sought, at a linear cost
 _MOST_CELLS, _FEWEST_ROWS = 2**22, 100  # rows times features, which bounds a wide space's memory
@@ -19,7 +21,7 @@ _MOST_CELLS, _FEWEST_ROWS = 2**22, 100  # rows times features, which bounds a wi
 _FOLDS = 3
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _FEWEST_SCORED = 120, 60
-_LEAST_T = 3.5  # of the rank correlation; held-out errors are dependent, so noise passes 3 at times
+_LEAST_T = 4.0  # of the rank correlation; held-out errors are dependent, so noise often passes 3
 # A score that noise does not reach on so many trials. It counts where most of them tie in rank.
 _PLAIN_SCORE, _FEWEST_PLAIN = 0.5, 25
 _LEVEL, _Z = 0.9, 1.645
@@ -33,17 +35,18 @@ class Fit(NamedTuple):
     widening: float  # of the deviations, so that ±1.645 of them cover 90% of the held-out errors
 
 
-def sample(n_trials: int, n_features: int) -> tuple[Ints, int]:
+def sample(n_trials: int, basis: Basis) -> tuple[Ints, int]:
     """The trials to look at, shuffled, and how many of them the process is to hold.
 
     The kth has a weight of 1 / √k, since a search's early trials are those that span the space.
     """
-    most = max(_FEWEST_ROWS, min(_MOST_SCREENED, _MOST_CELLS // n_features))
+    most = max(_FEWEST_ROWS, min(_MOST_SCREENED, _MOST_CELLS // len(basis.owners)))
     rng = np.random.default_rng(0)
     keys = rng.exponential(size=n_trials) * np.sqrt(np.arange(1, n_trials + 1))
     rows = keys.argpartition(min(most, n_trials) - 1)[:most]
     rows = rows[keys[rows].argsort()]
-    n_held = min(len(rows), _MOST_ROWS, max(256, int(_ROWS_A_ROOT * math.sqrt(n_trials))))
+    wanted = _ROWS_A_ROOT * math.sqrt(n_trials) * math.cbrt(max(1, basis.layout.n_columns / _WIDE))
+    n_held = min(len(rows), _MOST_ROWS, max(_ALWAYS_HELD, int(wanted)))
     rng.shuffle(rows[:n_held])
     return rows, n_held
 

@@ -15,7 +15,7 @@ from fastdbm._report.pictures import picture
 from fastdbm._report.tables import rows_of
 from fastdbm._types import Floats, Ints
 from fastdbm._version import __version__
-from fastdbm.plot._explained import draw_effect, notable
+from fastdbm.plot._explained import effect_panels
 from fastdbm.plot._trials import draw_progress, front
 from fastdbm.trials._display import Sheet, settings_of, shortened, text_of, value_name
 from fastdbm.trials._trials import Trials
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 
 _MOST_EXPLAINED = 4  # goals and limited measures; each costs a fit and a screen of pictures
 # In inches. At these widths a picture's text is still readable when it shrinks to a phone's.
-_WIDE, _NARROW = (4.4, 3.0), (3.5, 2.4)
+_HALF, _THIRD, _NARROW = (4.4, 3.0), (3.9, 3.5), (3.2, 2.4)
 
 
 class Explained(NamedTuple):
     measure: str
     caveat: str | None
     explanation: Explanation | None  # None if it claims nothing
-    effects: list[tuple[Any, str]]  # a variable's name, and its picture
+    effects: list[tuple[Any, str]]  # titles and pictures
 
 
 def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
@@ -77,9 +77,10 @@ def _contents(result: "Result") -> dict[str, Any]:
     }
     if result.x is not None:
         contents["best"] = _place_of(result.x, trials, scores)
-        contents["progress"] = picture(partial(draw_progress, trials), *_WIDE)
+        size = _THIRD if len(ranking.measures) > len(ranking.goals) == 1 else _HALF
+        contents["progress"] = picture(partial(draw_progress, trials), *size)
         if len(ranking.measures) > 1:
-            contents["front"] = picture(partial(front, result), *_WIDE)
+            contents["front"] = picture(partial(front, result), *size)
         if len(ranking.goals) > 1:
             contents["front_rows"] = rows_of(trials, sheet, ranking.front(trials._rows))
     return contents
@@ -94,8 +95,7 @@ def _explained(result: "Result", measure: str) -> Explained:
         )
     if not any(explanation.importances.values()):
         return Explained(measure, explanation.caveat, None, [])
-    names = notable(explanation)
-    effects = [(n, picture(partial(draw_effect, explanation, n, names), *_NARROW)) for n in names]
+    effects = [(title, picture(draw, *_NARROW)) for title, draw in effect_panels(explanation)]
     return Explained(measure, explanation.caveat, explanation, effects)
 
 
@@ -106,4 +106,4 @@ def _place_of(x: Ints, trials: Trials, scores: Floats) -> int:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.2g} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
+    return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from fastdbm._types import Floats, Ints
 from fastdbm.optimize._points import read_points
 from fastdbm.space._domain import Domain
-from fastdbm.trials._columns import OWN_COLUMNS
 from fastdbm.trials._display import html_table, settings_of, value_name
 from fastdbm.trials._trials import NO_TRIALS, Trials
 
@@ -104,7 +103,10 @@ class Result:
 
         trials = self.trials
         domain = Domain(trials._schema or trials._n_bits)
-        ignored = [*OWN_COLUMNS, *trials._rows.measures]  # so that it can predict a table of trials
+        # So that a table of trials can be predicted as it is.
+        ignored = trials._header()[
+            len(trials._schema.kinds) if trials._schema else trials._n_bits :
+        ]
         read = partial(read_points, domain=domain, name="params", ignored=ignored)
         return Explanation(trials, measure, read)
 

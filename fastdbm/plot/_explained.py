@@ -1,6 +1,8 @@
 """What an explanation says."""
 
 import textwrap
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +19,9 @@ from fastdbm.plot._figure import (
     lighten,
     new_figure,
 )
+from fastdbm.space._choice import Choice
 from fastdbm.space._variables import Members, Real
+from fastdbm.trials._display import text_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,16 +56,16 @@ def effects(
 ) -> "Figure":
     """A panel for the main effect of each named variable; by default, of those that matter most."""
     explanation = explained(result, measure)
-    names = notable(explanation) if names is None else names
-    if isinstance(names, str) or not names or set(names) - set(explanation.importances):
+    if names is not None and (not names or set(names) - set(explanation.importances)):
         raise ValueError(f"names must be a list of the space's variables, not {names!r}")
-    columns = min(3, len(names))
-    rows = -(-len(names) // columns)
-    figure = new_figure(max(5, 3.8 * columns), 0.4 + 2.8 * rows)
-    for panel, name in enumerate(names, 1):
-        ax = figure.add_subplot(rows, columns, panel)
-        draw_effect(explanation, name, names, ax)
-        ax.set_title(as_label(name))
+    panels = effect_panels(explanation, names)
+    columns = min(3, len(panels))
+    rows = -(-len(panels) // columns)
+    figure = new_figure(max(5.5, 3.8 * columns), 0.4 + 2.8 * rows)
+    for number, (title, draw) in enumerate(panels, 1):
+        ax = figure.add_subplot(rows, columns, number)
+        draw(ax)
+        ax.set_title(as_label(title))
     figure.suptitle(_heading(explanation), fontsize=9)
     return figure
 
@@ -76,26 +80,43 @@ def explained(result: "Result | Explanation", measure: str | None) -> Explanatio
     return result
 
 
-def notable(explanation: Explanation) -> list[Any]:
-    """The variables whose effects are worth a panel; at least one."""
-    first, *others = list(explanation.importances)[:_MOST_PANELS]
-    return [first, *(name for name in others if explanation.importances[name] >= _LEAST_SHARE)]
+def effect_panels(
+    explanation: Explanation, names: list[Any] | None = None
+) -> list[tuple[Any, Callable[["Axes"], None]]]:
+    """Titles, and functions that draw on one scale. With no names given, flags share a panel."""
+    kinds, shares = explanation._schema.kinds, explanation.importances
+    flags = []
+    if names is None:
+        names = [name for name in shares if shares[name] >= _LEAST_SHARE] or [next(iter(shares))]
+        flags = [n for n in names if isinstance(k := kinds[n], Choice) and len(k.options) == 2]
+        flags = flags if len(flags) > 2 else []
+        names = [name for name in names if name not in flags[1:]][:_MOST_PANELS]
+    found = {name: explanation.effects[name] for name in names}
+    if flags and flags[0] in found:
+        found[flags[0]] = _switches({name: explanation.effects[name] for name in flags})
+    limits, label = _limits([*found.values()]), f"change in {as_label(explanation.measure, 14)}"
+
+    def draw(name: Any, ax: "Axes") -> None:
+        effect, kind = found[name], kinds[name]
+        if name in flags or isinstance(kind, Members):
+            _draw_bars(effect, explanation._sign, ax)
+            ax.set(xlim=limits, xlabel="change when " + ("set" if name in flags else "put in"))
+        elif isinstance(kind, Real) or (kind.is_ordered and len(effect.values) > 2):
+            _draw_curve(effect, isinstance(kind, Real) and kind.log, ax)
+            ax.set(ylim=limits, ylabel=label)
+        else:
+            _draw_bars(effect, explanation._sign, ax)
+            ax.set(xlim=limits, xlabel=label)
+
+    return [("flags" if name in flags else name, partial(draw, name)) for name in names]
 
 
-def draw_effect(explanation: Explanation, name: Any, peers: list[Any], ax: "Axes") -> None:
-    """A curve if the variable is ordered, and otherwise bars, on one scale with its peers."""
-    effect, kind = explanation.effects[name], explanation._schema.kinds[name]
-    limits, label = _limits([explanation.effects[peer] for peer in peers]), "change in "
-    label += as_label(explanation.measure)
-    if isinstance(kind, Members):
-        _draw_bars(effect, explanation._sign, "names", ax)
-        ax.set(xlim=limits, xlabel=f"{label} when put in")
-    elif isinstance(kind, Real) or (kind.is_ordered and len(effect.values) > 2):
-        _draw_curve(effect, isinstance(kind, Real) and kind.log, ax)
-        ax.set(ylim=limits, ylabel=label)
-    else:
-        _draw_bars(effect, explanation._sign, "options", ax)
-        ax.set(xlim=limits, xlabel=label)
+def _switches(effects: dict[Any, Effect]) -> Effect:
+    """What each flag's second option gains over its first, which lies as far on the other side."""
+    labels = [f"{text_of(name)}={text_of(effect.values[1])}" for name, effect in effects.items()]
+    labels = [label.removesuffix("=True") for label in labels]
+    halves = np.array([(effect.changes[1], effect.deviations[1]) for effect in effects.values()])
+    return Effect(labels, *(2 * halves.T))
 
 
 def _limits(effects: list[Effect]) -> tuple[float, float]:
@@ -122,7 +143,7 @@ def _draw_curve(effect: Effect, is_log: bool, ax: "Axes") -> None:
     lighten(ax, "y")
 
 
-def _draw_bars(effect: Effect, sign: float, noun: str, ax: "Axes") -> None:
+def _draw_bars(effect: Effect, sign: float, ax: "Axes") -> None:
     """The largest changes, best first. Those against the goal are orange."""
     values, changes, deviations = effect
     shown = np.sort((-np.abs(changes)).argsort(kind="stable")[:_MOST_BARS])
@@ -137,7 +158,7 @@ def _draw_bars(effect: Effect, sign: float, noun: str, ax: "Axes") -> None:
     ax.axvline(0, color=GREY, linewidth=0.8)
     _label_bars([as_label(values[i], 20) for i in shown], ax)
     if len(shown) < len(values):
-        ax.set_ylabel(f"{len(shown)} of {len(values):,} {noun}")
+        ax.set_ylabel(f"largest {len(shown)} of {len(values):,}")
 
 
 def _draw_shares(
@@ -151,7 +172,7 @@ def _draw_shares(
     if not shown:
         ax.text(0.5, 0.5, "none found", ha="center", transform=ax.transAxes)
     if len(shown) < len(shares):
-        ax.set_ylabel(f"the largest {len(shown)} of {len(shares):,}")
+        ax.set_ylabel(f"largest {len(shown)} of {len(shares):,}")
     ax.set(xlim=(0, 1.12 * max([1, *percents])), xlabel="% of the variance over the space")
     ax.set_title(_heading(explanation), fontsize=9, loc="right")
     return figure

@@ -110,7 +110,9 @@ def _scale(values: Floats) -> str:
 
 def _axis_label(trials: Trials, name: str) -> str:
     sign = sign_of(trials, name)
-    return as_label(name) + (f" ({'higher' if sign > 0 else 'lower'} is better)" if sign else "")
+    return as_label(name, 18) + (
+        f" ({'higher' if sign > 0 else 'lower'} is better)" if sign else ""
+    )
 
 
 def _finish(ax: "Axes") -> None:
@@ -120,6 +122,7 @@ def _finish(ax: "Axes") -> None:
             loc=(0, 1.01),
             ncols=4,
             frameon=False,
+            fontsize="small",
             columnspacing=1,
             handletextpad=0.3,
             handlelength=1.2,

@@ -17,9 +17,11 @@ _ROWS_AT_EACH_END = 10  # in a notebook, of a table that has more than twice as 
 
 
 def text_of(value: Any) -> str:
-    """A name, an option or a measure as people write it. A fraction is rounded to six digits."""
+    """A name, an option or a measure as people write it. Floats keep six digits or two decimals."""
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
-        return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.6g}"
+        return (
+            f"{round(float(value), 2):.15g}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:.6g}"
+        )
     if isinstance(value, tuple):
         return f"({', '.join(map(text_of, value))})"
     return value.__name__ if inspect.isroutine(value) or inspect.isclass(value) else str(value)

@@ -114,10 +114,12 @@ class Trials(Sequence[Trial]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the same columns as UTF-8. Text that a spreadsheet would run gets an apostrophe."""
-        header = list(self._columns(self._rows.take(slice(0)), for_frame=False))
         parts = (self._columns(rows, for_frame=False).values() for rows in self._parts())
         rows = (row for columns in parts for row in zip(*columns, strict=True))
-        write_csv(Path(path).expanduser(), header, rows)
+        write_csv(Path(path).expanduser(), self._header(), rows)
+
+    def _header(self) -> list[Any]:
+        return list(self._columns(self._rows.take(slice(0)), for_frame=False))
 
     def _front(self) -> "Trials":
         return Trials(self._schema, self._n_bits, self._ranking, self._front_rows)
