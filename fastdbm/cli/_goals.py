@@ -15,7 +15,8 @@ Maximize = Annotated[
 ]
 Minimize = Annotated[list[str] | None, Option(metavar="NAME", help="A measure to lower.")]
 Limit = Annotated[
-    list[str] | None, Option(help="Such as 'cost<=20' or 'purity>=0.9'. May be repeated.")
+    list[str] | None,
+    Option(metavar="RULE", help="Such as 'cost<=20' or 'purity>=0.9'. May be repeated."),
 ]
 
 _LIMIT_FORMS = "'cost<=20', 'purity>=0.9' or '6<=pH<=8'"

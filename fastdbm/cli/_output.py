@@ -43,6 +43,10 @@ def refusing_bad_input() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
 
 
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
 def print_json(fields: Mapping[str, object]) -> None:
     typer.echo(json.dumps(_plain(fields), allow_nan=False, default=repr))
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import fastdbm
 from fastdbm._checks import whole_number
 from fastdbm.cli._options import Json, Plot
-from fastdbm.cli._output import print_json, refusing_bad_input
+from fastdbm.cli._output import counted, print_json, refusing_bad_input
 from fastdbm.cli._summary import fields_of, listed, print_summary, print_trials
 from fastdbm.plot._figure import check_picture_path
 
@@ -49,6 +49,6 @@ def show(
         return
     print_summary(result)
     if best:
-        print_trials(f"The best {len(best):,} of {len(result.trials):,} trials", best)
+        print_trials(f"The best {len(best):,} of {counted(len(result.trials), 'trial')}", best)
     if explanation is not None:
         typer.echo(f"\n{explanation}")

@@ -14,7 +14,7 @@ from fastdbm._checks import whole_number
 from fastdbm.cli._experiments import table, writing
 from fastdbm.cli._experiments.table import Experiments, Layout
 from fastdbm.cli._goals import Goals, Limit, Maximize, Minimize
-from fastdbm.cli._output import refusing_bad_input
+from fastdbm.cli._output import counted, refusing_bad_input
 from fastdbm.optimize._elsewhere import expect_failures, mark_pending
 from fastdbm.space._schema import Params
 
@@ -48,13 +48,15 @@ def suggest(
             typer.echo(f"fastdbm: there is no {path} yet, so this is a first design", err=True)
         points = _next_points(known, variables, goals, n, seed)
         if len(points) < n:
-            typer.echo(f"fastdbm: the space has only {len(points):,} untried points", err=True)
+            typer.echo(
+                f"fastdbm: the space has only {counted(len(points), 'untried point')}", err=True
+            )
         plain = Layout.plain([*schema.kinds, *goals.measures])
         if not append:  # as bytes, so that it is UTF-8 in any code page
             typer.echo(writing.as_csv(points, plain, has_header=True).encode(), nl=False)
         elif points:
             writing.append(path, old, points, known.layout or plain, has_header=not known.layout)
-            typer.echo(f"fastdbm: added {len(points):,} rows to {path}", err=True)
+            typer.echo(f"fastdbm: added {counted(len(points), 'row')} to {path}", err=True)
 
 
 def _next_points(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import typer
 
+from fastdbm.cli._output import counted
 from fastdbm.optimize._evaluation.template import spelling
 from fastdbm.optimize._result import Result
 from fastdbm.trials._display import Sheet, text_of
@@ -48,7 +49,7 @@ def print_summary(result: Result) -> None:
     if _has_front(result) and (size := len(result.front)):
         rows = np.linspace(0, size - 1, min(size, _MOST_OF_A_FRONT)).round().astype(int)
         part = f", of which {len(rows)} are shown" if len(rows) < size else ""
-        print_trials(f"The front has {size:,} trials{part}", result.front._taken(rows))
+        print_trials(f"The front has {counted(size, 'trial')}{part}", result.front._taken(rows))
 
 
 def print_trials(title: str, trials: Trials) -> None:
