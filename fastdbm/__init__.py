@@ -9,6 +9,7 @@ from fastdbm._version import __version__ as __version__
 __all__ = [
     "EDA",
     "EnergyModel",
+    "Explanation",
     "Interrupted",
     "ObjectiveError",
     "Optimizer",
@@ -29,10 +30,11 @@ __all__ = [
 ]
 
 # Names load on first use, so that a worker process starts without the methods.
-_MODULES = ("mixture", "models", "plot", "problems", "study", "tsp")
+_MODULES = ("adapters", "mixture", "models", "plot", "problems", "study", "tsp")
 _HOMES = {
     "EDA": "search._eda",
     "EnergyModel": "search._energy.model",
+    "Explanation": "_explanation.explanation",
     "Interrupted": "_errors",
     "ObjectiveError": "_errors",
     "Optimizer": "optimize._optimizer",
@@ -51,12 +53,14 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from fastdbm import adapters as adapters
     from fastdbm import mixture as mixture
     from fastdbm import models, problems
     from fastdbm import plot as plot
     from fastdbm import study as study
     from fastdbm import tsp as tsp
     from fastdbm._errors import Interrupted, ObjectiveError
+    from fastdbm._explanation.explanation import Explanation
     from fastdbm.optimize._calls import maximize, minimize, pareto, solve
     from fastdbm.optimize._load import load
     from fastdbm.optimize._optimizer import Optimizer

@@ -1,0 +1,86 @@
+"""A result as lines of text, or as the fields of a JSON object."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import typer
+
+from fastdbm.cli._output import counted
+from fastdbm.optimize._evaluation.template import spelling
+from fastdbm.optimize._result import Result
+from fastdbm.trials._display import Sheet, text_of
+from fastdbm.trials._trials import Trials
+
+_MOST_OF_A_FRONT = 20  # rows that a summary shows; about a screen
+
+
+def fields_of(result: Result) -> dict[str, Any]:
+    """The result's own; then `measures` if there are any, and `front` with several goals."""
+    fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    del fields["model"], fields["trials"], fields["front"]
+    fields["history"] = result.history._asdict()
+    if measures := _best_measures(result):
+        fields["measures"] = measures
+    if _has_front(result):
+        fields["front"] = listed(result.front)
+    return fields
+
+
+def listed(trials: Trials) -> list[dict[str, Any]]:
+    return [vars(trial) for trial in trials]
+
+
+def print_summary(result: Result) -> None:
+    typer.echo(result.message)
+    if result.x is not None:
+        typer.echo(f"best value   {result.fun:.15g}")
+        if result.params is None:
+            typer.echo(f"best string  {''.join(map(str, result.x))}")
+        else:
+            typer.echo(f"best params  {_pairs(result.params)}")
+        if measures := _best_measures(result):
+            typer.echo(f"measures     {_pairs({n: f'{v:.15g}' for n, v in measures.items()})}")
+    failed = f", of which {result.n_failed:,} failed" if result.n_failed else ""
+    typer.echo(f"evaluations  {result.nfev:,}{failed}")
+    typer.echo(f"method       {result.method}")
+    typer.echo(f"seconds      {result.seconds:.2f}")
+    typer.echo(f"seed         {result.seed}")
+    if _has_front(result) and (size := len(result.front)):
+        rows = np.linspace(0, size - 1, min(size, _MOST_OF_A_FRONT)).round().astype(int)
+        part = f", of which {len(rows)} are shown" if len(rows) < size else ""
+        print_trials(f"The front has {counted(size, 'trial')}{part}", result.front._taken(rows))
+
+
+def print_trials(title: str, trials: Trials) -> None:
+    """In aligned columns that are never wrapped, so that a line is a trial."""
+    sheet = Sheet.of(trials)._replace(has_seconds=False)
+    rows = [[*map(_cell, row)] for row in (sheet.header(), *map(sheet.cells, trials))]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    more = f", without {sheet.n_left_out:,} columns" if sheet.n_left_out else ""
+    typer.echo("\n".join([f"\n{title}{more}:", *lines]))
+
+
+def _cell(value: Any) -> str:
+    return text_of(value) if isinstance(value, float) else _text(value)
+
+
+def _has_front(result: Result) -> bool:
+    return len(result.trials._ranking.goals) > 1
+
+
+def _best_measures(result: Result) -> dict[str, float]:
+    """Those of the best trial, unless the best point was chosen by its mean."""
+    best = result.trials.best() if result.trials._ranking.measures else ()
+    return next((trial.measures for trial in best if trial.value == result.fun), {})
+
+
+def _pairs(values: dict[Any, Any]) -> str:
+    return " ".join(f"{_text(name)}={_text(value)}" for name, value in values.items())
+
+
+def _text(value: Any) -> str:
+    """With escapes for what would break a line or steer a terminal."""
+    text = spelling(value)
+    return text if text.isprintable() else repr(text)
