@@ -101,32 +101,23 @@ def compared(name, explanation, study, unseen):
 def accuracy(name, seed):
     rows = np.random.default_rng(seed).permutation(len(table(name)[1]))
     result, study = told(name, rows[:200])
-    found = compared(name, result.explain(), study, rows[200:1700])
-    if seed in SEEDS[:3]:  # it takes seconds
-        fanova = optuna.importance.FanovaImportanceEvaluator(seed=0)
-        importances = optuna.importance.get_param_importances(study, evaluator=fanova)
-        found["fanova"] = distances(name, importances)
-    return found
+    return compared(name, result.explain(), study, rows[200:1700])
 
 
-def summary(journal, function, seeds, estimators):
+def summary(journal, function, seeds):
     by_table = {n: results(journal, function, [(n, seed) for seed in seeds]) for n in entries()}
     rows = []
     for name, runs in {**by_table, "Mean": [*itertools.chain(*by_table.values())]}.items():
         row = [name]
-        for who in *estimators, "scores":
-            means = np.mean([run[who] for run in runs if who in run], axis=0)
-            row.append(", ".join(f"{mean:.2f}" for mean in means))
+        for who in "ours", "default", "scores":
+            row.append(", ".join(f"{m:.2f}" for m in np.mean([run[who] for run in runs], axis=0)))
         covered = [run["covered"] for run in runs]
         rows.append([*row, f"{np.mean(covered):.0%} ({min(covered):.0%} to {max(covered):.0%})"])
-    titles = {"ours": "fastdbm", "default": "Optuna's default", "fanova": "Optuna's fANOVA"}
-    print(
-        markdown_table(["Table", *map(titles.get, estimators), "`score`, true R²", "Covered"], rows)
-    )
+    print(markdown_table(["Table", "fastdbm", "Optuna", "`score`, true R²", "Covered"], rows))
 
 
 def tables():
-    summary("explanations-tables", accuracy, SEEDS, ["ours", "default", "fanova"])
+    summary("explanations-tables", accuracy, SEEDS)
 
 
 def search(name, n, seed):
@@ -155,7 +146,7 @@ def searched_run(name, seed):
 
 
 def searched():
-    summary("explanations-searched", searched_run, SEEDS[:5], ["ours", "default"])
+    summary("explanations-searched", searched_run, SEEDS[:5])
 
 
 def planted_run(case, n, seed):
@@ -251,13 +242,13 @@ def large():
 
 
 def picture():
-    """The top of a report on 100 settings of a stream processor (MOOT's SS-K), as a browser shows it."""
+    """A screenshot of a report on 100 settings of a stream processor (MOOT's SS-K)."""
     with tempfile.TemporaryDirectory() as folder:
         page, shot = Path(folder, "report.html"), Path(folder, "report.png")
         search("storm", 100, 0)[0].to_html(page)
         flags = "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1160,1500"
         subprocess.run(["chromium", *flags, f"--screenshot={shot}", page.as_uri()], check=True)
-        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1260))
+        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1315))
         top.quantize(256, Image.Quantize.MAXCOVERAGE).save(
             ROOT / "docs/images/report.png", optimize=True
         )

@@ -53,7 +53,7 @@ def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
     environment.filters["text"] = lambda value, *length: shortened(text_of(value), *length)
     environment.filters |= {"commas": "{:,}".format, "duration": _duration, "together": together}
     page = environment.get_template("page.html").render(_contents(result))
-    Path(path).expanduser().write_text(page, "utf-8", errors="backslashreplace")
+    Path(path).expanduser().write_text(page, "utf-8")
 
 
 def _contents(result: "Result") -> dict[str, Any]:

@@ -32,9 +32,7 @@ def rows_of(trials: Trials, sheet: Sheet, places: Ints) -> list[Row]:
     violations = trials._ranking.violations(chosen._rows.measures, len(places)).tolist()
     for place, trial, violation in zip(places.tolist(), chosen, violations, strict=True):
         cells = [_cell(value) for value in sheet.cells(trial)]
-        size += sum(
-            _MARKUP + len(html.escape(text).encode(errors="backslashreplace")) for text, _ in cells
-        )
+        size += sum(_MARKUP + len(html.escape(text).encode()) for text, _ in cells)
         if size > _MOST_BYTES:
             break
         rows.append(Row(place, cells, trial.error is not None, violation > 0))

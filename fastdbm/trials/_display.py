@@ -24,7 +24,8 @@ def text_of(value: Any) -> str:
         )
     if isinstance(value, tuple):
         return f"({', '.join(map(text_of, value))})"
-    return value.__name__ if inspect.isroutine(value) or inspect.isclass(value) else str(value)
+    text = value.__name__ if inspect.isroutine(value) or inspect.isclass(value) else str(value)
+    return text.encode(errors="backslashreplace").decode()  # a file name may hold surrogates
 
 
 def shortened(text: str, length: int = _LONGEST_CELL) -> str:
@@ -101,8 +102,9 @@ def html_table(caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]
         return "".join(f"<{tag}>{html.escape(shortened(text_of(v)))}</{tag}>" for v in values)
 
     body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
+    caption = html.escape(text_of(caption))
     # The classes keep a notebook from typesetting what stands between dollar signs.
     return (
-        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(caption)}</caption>'
+        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{caption}</caption>'
         f"<thead><tr>{cells('th', header)}</tr></thead><tbody>{body}</tbody></table>"
     )
