@@ -22,7 +22,7 @@ class Reporter:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._ranking = parts, parts.ledger.table.ranking
         self._of_table = Record()
-        self._estimated: tuple[int, tuple[Packed, float] | None] = (0, None)
+        self._estimated: tuple[int, tuple[Packed, float, str] | None] = (0, None)
 
     def record(self) -> Record:
         ledger, target = self._parts.ledger, self._parts.rules.target_score
@@ -61,8 +61,8 @@ class Reporter:
             notes.append("The problem's own terms were annealed, so evaluations count restarts.")
         may_be_luck = not settings.cache and is_feasible and not has_hit and math.isfinite(value)
         if may_be_luck and (estimated := self._best_by_estimate(trials, record)):
-            best, value = estimated
-            notes.append("The objective is noisy, so the value is the best point's mean.")
+            best, value, statistic = estimated
+            notes.append(f"The objective is noisy, so the value is the best point's {statistic}.")
         improvements = np.array(record.improvements).reshape(-1, 2)
         return Result(
             x=None if best is None else bits.unpack_for_user(best, domain.n_bits)[0],
@@ -95,18 +95,19 @@ class Reporter:
                 misses.append(f"{limit.measure} is {value:g}, which is {miss}")
         return f"No trial met the limits. In the nearest miss, {'; '.join(misses)}."
 
-    def _best_by_estimate(self, trials: Trials, record: Record) -> tuple[Packed, float] | None:
+    def _best_by_estimate(self, trials: Trials, record: Record) -> tuple[Packed, float, str] | None:
         """None if no repeat has differed. In mid-run it is reviewed only as the table grows."""
         if self._parts.rules.reason or record.n_rows >= _REVIEW_GROWTH * self._estimated[0]:
             estimates = Estimates.of(trials._rows.strings, self._ranking.scores(trials._rows))
             best = None
             if estimates.noise > 0:
                 bounds, favourite = estimates.lower_bounds(), self._parts.stepper.favourite()
-                if favourite is not None:
+                if favourite is not None and not estimates.has_heavy_tails:
                     bounds[(estimates.strings == favourite).all(axis=1)] = np.inf
                 row = bounds.argmax()
                 mean = self._ranking.sign * float(estimates.means[row])
-                best = estimates.strings[row][None], mean
+                statistic = "median" if estimates.has_heavy_tails else "mean"
+                best = estimates.strings[row][None], mean, statistic
             self._estimated = record.n_rows, best
         return self._estimated[1]
 

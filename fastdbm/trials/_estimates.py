@@ -7,12 +7,18 @@ import numpy as np
 from fastdbm._kernels.cpu.archive import Archive
 from fastdbm._types import Floats, Ints, Packed
 
+# Noise is heavy-tailed where its deviation is this many times what its median size implies. Normal,
+# Laplace and exponential noise stay under 1.5, and so many repeats pin that median down.
+_HEAVY_TAILS, _LEAST_REPEATS = 2.5, 16
+_DEVIATIONS_A_MEDIAN_GAP = 1.048  # for the difference of two normal draws
+
 
 class Estimates(NamedTuple):
     strings: Packed  # each once
-    means: Floats
+    means: Floats  # or under heavy tails, where a mean never settles, the lower medians
     counts: Ints
     noise: float  # the pooled standard deviation of repeats; 0 if none differ
+    has_heavy_tails: bool = False  # `noise` is then estimated by a median too
 
     @classmethod
     def of(cls, strings: Packed, scores: Floats) -> "Estimates":
@@ -26,10 +32,20 @@ class Estimates(NamedTuple):
         shifts = np.bincount(groups, offsets) / counts
         squares = np.square(offsets - shifts[groups]).sum()
         noise = float(np.sqrt(squares / max(1, len(scores) - len(rows))))
+        order = groups.argsort(kind="stable")
+        gaps = np.abs(np.diff(scores[order]))[np.diff(groups[order]) == 0]
+        usual_noise = _DEVIATIONS_A_MEDIAN_GAP * float(np.median(gaps)) if len(gaps) else 0.0
+        # Where most repeats agree, the values are counts or flags, whose mean is what matters.
+        if len(gaps) >= _LEAST_REPEATS and 0 < _HEAVY_TAILS * usual_noise < noise:
+            medians = scores[np.lexsort([scores, groups])[counts.cumsum() - counts // 2 - 1]]
+            return cls(strings[rows], medians, counts, usual_noise, True)
         return cls(strings[rows], scores[rows] + shifts, counts, noise)
 
     def lower_bounds(self) -> Floats:
         """Each mean, less the luck that the best of as many equally tried strings would have."""
         rivals = len(self.counts) - np.searchsorted(np.sort(self.counts), self.counts)
-        bounds: Floats = self.means - self.noise * np.sqrt(2 * np.log1p(rivals) / self.counts)
+        luck = np.sqrt(2 * np.log1p(rivals) / self.counts)
+        if self.has_heavy_tails:  # as Cauchy's: a median is lucky if over half of its draws are
+            luck *= (1 + rivals) ** (2 / (self.counts // 2 + 1))
+        bounds: Floats = self.means - self.noise * luck
         return bounds

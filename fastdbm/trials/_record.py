@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastdbm._types import Floats
 from fastdbm.trials._ranking import Ranking
 from fastdbm.trials._rows import Origin, Rows
 
@@ -35,11 +36,20 @@ class Record(NamedTuple):
         best_before = np.maximum.accumulate(np.append(self.best_score, scores))[:-1]
         (better,) = ((scores > best_before) & ~(best_before >= target_score)).nonzero()
         if not len(better):
-            return counted
+            return counted._with_ties_broken(rows, scores, ranking)
         shown = better[scores[better] >= ranking.least_feasible_score]
         improvements = zip(counts[shown].tolist(), rows.values[shown].tolist(), strict=True)
         return counted._replace(
             best=rows.take(better[-1:]),
             best_score=float(scores[better[-1]]),
             improvements=(*self.improvements, *improvements),
-        )
+        )._with_ties_broken(rows, scores, ranking)
+
+    def _with_ties_broken(self, rows: Rows, scores: Floats, ranking: Ranking) -> "Record":
+        """By the later goals in turn, so that the best trial is on the front."""
+        if len(ranking.goals) == 1 or self.best is None:
+            return self
+        tied = rows.take(scores == self.best_score)
+        gains = np.concatenate([ranking.gains(self.best), ranking.gains(tied)])
+        winner = int(np.lexsort(-gains.T[::-1])[0])
+        return self._replace(best=tied.take(slice(winner - 1, winner))) if winner else self

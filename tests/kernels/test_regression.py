@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fastdbm._kernels import bits
+from fastdbm._kernels.pairs import Pairs
 from fastdbm._kernels.regression import LeastSquares, SpinSums, weighted_sum
 
 pytestmark = pytest.mark.usefixtures("tier")
@@ -39,3 +40,15 @@ def test_spin_sums_under_masks(n_rows, n_bits, density):
     by_bit, totals = SpinSums(bits.pack(X), n_bits, values, 1).under(bits.pack(masks))
     assert by_bit == pytest.approx((masks * values) @ (2 * X - 1), abs=1e-3)
     assert totals[:, 0] == pytest.approx(masks @ values, abs=1e-3)
+
+
+@pytest.mark.parametrize("n_bits", [2, 9, 65])
+def test_pairs_multiply_as_their_design_matrix_does(n_bits):
+    rng = np.random.default_rng(0)
+    X, (first, second) = rng.integers(2, size=(40, n_bits)), np.triu_indices(n_bits, 1)
+    spins, pairs = 2 * X - 1, Pairs(bits.pack(X), n_bits)
+    design = spins[:, first] * spins[:, second]
+    weights, fields, values = (rng.random(n, np.float32) for n in (pairs.size, n_bits, 40))
+    expected = design @ weights + spins @ fields
+    assert pairs.times(weights, fields) == pytest.approx(expected, abs=1e-3)
+    assert pairs.transposed_times(values) == pytest.approx(values @ design, abs=1e-3)

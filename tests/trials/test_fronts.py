@@ -32,3 +32,15 @@ def test_the_front_is_that_of_comparing_every_pair(values, n_goals):
 def test_more_goals_than_it_compares_are_refused_before_any_call():
     with pytest.raises(ValueError, match="255 goals"):
         fastdbm.pareto(pytest.fail, 8, dict.fromkeys(map(str, range(255)), "max"))
+
+
+@pytest.mark.parametrize("at_once", [1, 3, 8])
+def test_a_tie_on_the_first_goal_returns_a_point_on_the_front(at_once):
+    optimizer = fastdbm.Optimizer(3, sense={"a": "max", "b": "min"})
+    X = (np.arange(8)[:, None] >> np.arange(3)) & 1
+    measures = [{"a": int(x[0]), "b": (3 + i) % 8} for i, x in enumerate(X)]
+    for start in range(0, 8, at_once):
+        optimizer.tell(X[start : start + at_once], measures[start : start + at_once])
+        result = optimizer.result()
+        assert result.x.tolist() == result.front[0].x.tolist()
+    assert result.x.tolist() == X[5].tolist()

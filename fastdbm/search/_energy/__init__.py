@@ -13,7 +13,7 @@ from fastdbm._types import Packed
 from fastdbm.search._awaited import Awaited
 from fastdbm.search._bayes.opening import has_opening
 from fastdbm.search._context import Context
-from fastdbm.search._energy.layer import ENOUGH_SHARE, Layer
+from fastdbm.search._energy.layer import ENOUGH_SHARE, Layer, Refit
 from fastdbm.search._energy.model import EnergyModel
 from fastdbm.search._energy.share import Share
 from fastdbm.search._exploring import near_the_best
@@ -42,6 +42,8 @@ class EnergyState(NamedTuple):
     record: float = -math.inf  # of such points
     hidden: tuple[Layer, ...] = ()  # the latest layers above the bits, kept to be shown
     share: Share = Share()
+    refit: Refit | None = None  # of the last layer, while it is under way
+    n_stages: int = 0  # of that, so far
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ class Energy(Strategy[EnergyState]):
         if state.batch_size:
             if state.awaited and state.arrived.size < ENOUGH_SHARE * state.batch_size:
                 return _sampled(context, state, context.wanted, rng)
-            state = _refitted(context, state)
+            state = _with_refit(state)
+        if state.refit is not None:
+            state = _after_a_stage(context, state, state.refit)
+            if state.refit is not None:  # idle workers start on the next batch
+                return _sampled(context, state, context.wanted, rng)
             if state.is_annealed:  # there is nothing to anneal, so others may be due their turn
                 return state, context.nothing
         return _next(context, state, rng)
@@ -137,14 +143,19 @@ def _with_arrivals(context: Context, state: EnergyState) -> EnergyState:
     return state._replace(arrived=state.arrived.joined(arrived), awaited=awaited)
 
 
-def _refitted(context: Context, state: EnergyState) -> EnergyState:
-    if not state.arrived.size:
-        return state._replace(batch_size=0)
-    top, n_rows = state.layers[-1].refitted(state.arrived, context.threads), state.arrived.size
-    has_terms = top.fit is not None and top.fit.features.size > 0
-    state = _with_top(state, top)._replace(
-        arrived=state.arrived.take(slice(0)), batch_size=0, is_annealed=not has_terms
+def _with_refit(state: EnergyState) -> EnergyState:
+    refit = Refit(state.layers[-1], state.arrived) if state.arrived.size else None
+    return state._replace(
+        arrived=state.arrived.take(slice(0)), batch_size=0, refit=refit, n_stages=0
     )
+
+
+def _after_a_stage(context: Context, state: EnergyState, refit: Refit) -> EnergyState:
+    state = state._replace(n_stages=state.n_stages + 1)
+    if (top := refit.after(state.n_stages, context.threads)) is None:
+        return state
+    has_terms, n_rows = top.fit is not None and top.fit.features.size > 0, refit.news.size
+    state = _with_top(state, top)._replace(refit=None, is_annealed=not has_terms)
     visible = state.layers[0]
     share = state.share.after_fit(visible).charged(context, n_rows, visible, _is_solved(state))
     return state._replace(share=share)
@@ -171,7 +182,7 @@ def _next(
         return _next(context, _with_layers(state, state.layers[:-1]), rng)
     if top.sample.size >= top.most_rows:
         return state, None
-    n_rows = top.rows_wanted(top.sample.size)
+    n_rows = top.rows_wanted(top.sample.size, state.share.is_long_shot and not top.is_exact)
     n_rows += 0 if len(context.pending) else -n_rows % context.wanted
     return _sampled(context, state._replace(batch_size=n_rows), n_rows, rng)
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastdbm._deadline import check_deadline
 from fastdbm._kernels.regression import LeastSquares, SpinSums, weighted_sum
 from fastdbm._plain import storable
 from fastdbm._types import Floats, Packed
 from fastdbm.search._energy import patterns, products
+from fastdbm.search._energy.couplings import couplings
 from fastdbm.search._energy.features import Features, Sample
+from fastdbm.search._energy.stages import Stages
 from fastdbm.search._scales import Scale, continuous, scales_for
 
 _MOST_TERMS = 3000
@@ -22,6 +23,10 @@ _BETTER_SCALE = 0.85  # what a less plain scale must bring it down to
 EXACT = 1e-5  # a residual, in deviations of the scores
 _SINGLE_BAR, _PRODUCT_BAR = 0.8, 2.3  # z-scores that keep a term
 _PATTERN_BAR = 0.7  # a share of the z-score that the luckiest false pattern would have
+_MOST_PAIR_WORK = 4e9  # rows times bits squared; a step of message passing then takes 0.2 s
+# Message passing is tried until its error is this far behind the last fit's, and its pairs are
+# taken where it is as far ahead. Both errors are estimates, good to about a tenth.
+_CLEAR_LEAD = 1.25
 
 
 @storable
@@ -32,6 +37,7 @@ class Fit(NamedTuple):
     scale: Scale
     noise: float  # the residuals' deviation, as a share of the scores'
     spare_rows: int
+    pairs_error: float = 0.0  # the share of the variance that pairs alone missed, when last tried
 
     @property
     def is_exact(self) -> bool:
@@ -49,34 +55,68 @@ class Fit(NamedTuple):
         return self.constant + weighted_sum(columns, self.weights, len(strings))
 
 
-def fit(strings: Packed, scores: Floats, n_bits: int, start: Features, threads: int | None) -> Fit:
-    sample, scores = Sample(strings, n_bits), continuous(scores)
+def fit(
+    sample: Sample, scores: Floats, old: Fit | None, unexplained: float, threads: int | None
+) -> Stages[Fit]:
+    """A fit that grows from the old one, which missed that share of the variance in new rows."""
+    scores, n_bits = continuous(scores), sample.n_bits
+    scales, before = scales_for(scores), math.inf
+    start, pairs_error = _start(sample, scores, scales, old, unexplained)
     capacity = min(_MOST_TERMS, int(_MOST_TERMS_A_ROW * sample.n_rows))
     singles = Features.of(np.arange(1, 2 * n_bits, 2)[:, None], False)
     features = start.joined(singles).take(slice(capacity))
-    scales, before = scales_for(scores), math.inf
     shapes: Features | None = None
     for number in range(_MOST_ROUNDS):
-        check_deadline()
+        yield
         fitted, residuals = _pruned(sample, features, scores, scales, threads)
-        scales = [fitted.scale]
-        room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - fitted.features.size)
+        scales, known = [fitted.scale], fitted.features
+        room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - known.size)
         if (
             fitted.noise < EXACT
             or fitted.noise**2 > _PROGRESS * before**2
             or number + 1 == _MOST_ROUNDS
         ):
             break
+        yield
         residuals /= math.sqrt(np.square(residuals).sum())
-        sums = SpinSums(strings, n_bits, residuals, threads)
+        sums = SpinSums(sample.strings, n_bits, residuals, threads)
         if shapes is None or shapes.size:  # a search that finds no pattern is not repeated
-            shapes = patterns.candidates(sample, fitted.features, residuals, sums, room)
-        found = shapes, products.candidates(sample, fitted.features, sums, room)
-        features = fitted.features.joined(*found).take(slice(fitted.features.size + room))
-        if features.size == fitted.features.size:
+            shapes = yield from patterns.candidates(sample, known, residuals, sums, room)
+        yield
+        found = (
+            patterns.shortened(shapes.joined(known)),
+            products.candidates(sample, known, sums, room),
+        )
+        features = known.joined(shapes, *found).take(slice(known.size + room))
+        if features.size == known.size:
             break
         before = fitted.noise
-    return fitted
+    return fitted._replace(pairs_error=pairs_error)
+
+
+def _start(
+    sample: Sample, scores: Floats, scales: list[Scale], old: Fit | None, unexplained: float
+) -> tuple[Features, float]:
+    """The old terms, with the pairs of message passing where it does better; and its error."""
+    start, error = (_without_stand_ins(old), old.pairs_error) if old else (Features(), 0.0)
+    work = sample.n_rows * sample.n_bits * (sample.n_bits - 1)
+    if error < _CLEAR_LEAD * unexplained and 0 < work < _MOST_PAIR_WORK:
+        scale = next((each for each in scales if old and each.name == old.scale.name), scales[0])
+        pairs, error, explained = couplings(sample, scale.to_level(scores))
+        # Where pairs explain less than they miss, they would only hide the higher terms.
+        if _CLEAR_LEAD * error < unexplained and explained > error:
+            start = start.take(start.orders != 2).joined(pairs)
+    return start, error
+
+
+def _without_stand_ins(old: Fit) -> Features:
+    """Its terms; but where patterns outweigh products, these mostly stand in for a missing one."""
+    is_pattern, orders = old.features.is_pattern, old.features.orders
+    is_product = ~is_pattern & (orders > 1)
+    variances = old.weights**2 * np.where(is_pattern, 0.5**orders, 0.25)
+    if variances[is_pattern].sum() > variances[is_product].sum():
+        return old.features.take(~is_product)
+    return old.features
 
 
 def _pruned(

@@ -1,6 +1,8 @@
 """One level of description: units that stand for groups of bits, and an energy of those units."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +11,17 @@ from fastdbm._kernels import bits
 from fastdbm._plain import storable
 from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.search._anneal.chains import Annealer
-from fastdbm.search._energy.features import Features
+from fastdbm.search._energy.failures import informative_rows
+from fastdbm.search._energy.features import Sample
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
+from fastdbm.search._energy.stages import Staged, Stages
 from fastdbm.search._scales import continuous
 from fastdbm.search._strategy import Scored
 
 _MOST_ROWS, _MOST_SAMPLE_BITS = 100_000, 2**26  # they keep one fit to seconds
 _FIRST_ROWS_A_UNIT = 2  # a fit of the single units alone needs more rows than units
 _GROWTH = 0.2  # of the sample between fits; it then overshoots by a tenth on average
+_GROWTH_OF_A_LONG_SHOT = 0.7  # fits that find nothing then take a third of the time
 _LEAST_ROWS = 16  # between fits, since fewer cannot test the last one
 ENOUGH_SHARE = 0.75  # of a batch, for a fit while the rest is pending; that joins the next
 _HOT, _COLD = 1.0, 0.05  # in fields: from nearly random flips to nearly none
@@ -25,6 +30,7 @@ _QUENCH = np.geomspace(0.1, 0.02, 4)  # quick and cold, so that chains end in di
 SURE_Z = 5  # one false tie shuts the optimum out of a layer, so only sure terms make ties
 _MOST_UNITS_KEPT = 0.7  # a share; a layer that merges less is not worth its own sample
 _ROWS_A_UNIT = 16  # that a hidden layer may use; pairs of units show within so many
+_LONG_WORK = 1e9  # rows times units squared, from which a fit takes about a second
 
 
 @storable
@@ -59,25 +65,34 @@ class Layer(NamedTuple):
     def is_exact(self) -> bool:
         return self.fit is not None and self.fit.is_exact and self.unexplained < 0.5
 
-    def rows_wanted(self, size: int) -> int:
+    def rows_wanted(self, size: int, is_long_shot: bool = False) -> int:
         """How many rows to add to a sample of this size before the next fit."""
-        return max(_LEAST_ROWS, _FIRST_ROWS_A_UNIT * self.n_units - size, int(_GROWTH * size))
+        growth = _GROWTH_OF_A_LONG_SHOT if is_long_shot else _GROWTH
+        return max(_LEAST_ROWS, _FIRST_ROWS_A_UNIT * self.n_units - size, int(growth * size))
 
     def strings(self, units: Packed) -> Packed:
         flips = bits.unpack(units, self.n_units)[:, self.unit_of] & (self.unit_of >= 0)
         return bits.pack(flips ^ self.base)
 
     def refitted(self, news: Scored, threads: int | None) -> "Layer":
+        layer = Staged[Layer]().after(math.inf, self.refitting(news, threads))
+        assert layer is not None
+        return layer
+
+    def refitting(self, news: Scored, threads: int | None) -> Stages["Layer"]:
         sample, old = self.sample.joined(news), self.fit
         unexplained, error = self.unexplained, self.error
-        if old is not None:
-            scores = continuous(sample.scores)[self.sample.size :]
-            predicted = old.levels(news.strings, self.n_units)
+        is_used = informative_rows(sample, self.n_units)
+        used, n_old = sample.take(is_used), np.count_nonzero(is_used[: self.sample.size])
+        if old is not None and used.size > n_old:
+            scores = continuous(used.scores)[n_old:]
+            predicted = old.levels(used.strings[n_old:], self.n_units)
             unexplained = _mean_square(predicted - old.scale.to_level(scores))
             error = _root_mean_square(old.scale.to_score(predicted) - scores)
             if old.is_exact and unexplained < 1e-9 and old.features.size:
                 return self._replace(sample=sample, unexplained=0.0, error=0.0)
-        new = fit(*sample, self.n_units, old.features if old else Features(), threads)
+        rows = Sample(used.strings, self.n_units)
+        new = yield from fit(rows, used.scores, old, unexplained, threads)
         if new.is_exact and new.features.size:
             unexplained = error = 0.0
         return self._replace(
@@ -134,6 +149,25 @@ class Layer(NamedTuple):
         moves = min(math.ceil(term_moves_a_unit * n_busy), 2 * int((orders > 1).sum()))
         annealer = Annealer(terms, n_units)
         return annealer.anneal(starts, field * schedule, rng, threads, moves, combine_with)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """A layer's next fit. Its stages are not stored, so a resumed run repeats them."""
+
+    layer: Layer
+    news: Scored
+
+    def after(self, n_stages: int, threads: int | None) -> Layer | None:
+        """The refitted layer, or None if it needs more stages. A short fit takes all at once."""
+        is_long = (self.layer.sample.size + self.news.size) * self.layer.n_units**2 > _LONG_WORK
+        stages = self.layer.refitting(self.news, threads)
+        return self._staged.after(n_stages if is_long else math.inf, stages)
+
+    @cached_property
+    def _staged(self) -> Staged[Layer]:
+        return Staged()
 
 
 def _mean_square(values: Floats) -> float:

@@ -5,12 +5,14 @@ detects the setting, it shows in a small fraction of the rows that the products 
 """
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
 from fastdbm._kernels.regression import SpinSums
 from fastdbm._types import Float32s, Floats, Int32s, Ints
 from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
+from fastdbm.search._energy.stages import Stages
 
 _BEAM_A_BIT = 3
 _LEAST_ROWS = 4  # that a pattern is expected to hold in
@@ -25,7 +27,7 @@ def surprise(n_bits: int, order: int) -> float:
 
 def candidates(
     sample: Sample, known: Features, residuals: Floats, sums: SpinSums, room: int
-) -> Features:
+) -> Stages[Features]:
     """The most promising first. `sums` is of the residuals, which have unit length."""
     n_bits, known = sample.n_bits, known.take(known.is_pattern)
     width = min(4096, max(128, _BEAM_A_BIT * n_bits))
@@ -35,6 +37,7 @@ def candidates(
     counts, edges = np.histogram(residuals, 32)
     centres = edges[:-1] - np.average(edges[:-1], weights=counts)
     for order in range(2, highest + 1):
+        yield
         stems = beam.joined(known.take(known.orders == order - 1)).literals
         beam, totals = _extended(sample, stems, sums, width)
         if order > 2:
@@ -44,6 +47,14 @@ def candidates(
             found += zip(excess[excess > 0], beam.literals[excess > 0].tolist(), strict=True)
     found.sort(reverse=True)
     return _apart([literals for _, literals in found[: 10 * room]], room)
+
+
+def shortened(known: Features) -> Features:
+    """Each pattern less one of its literals, which may have held in its few rows by chance."""
+    literals = known.take(known.is_pattern & (known.orders > 3)).literals
+    order = literals.shape[1]
+    shorter = np.where(np.eye(order, dtype=bool), -1, literals[:, None])
+    return Features.of(shorter.reshape(-1, order), True)
 
 
 def _extended(sample: Sample, stems: Int32s, sums: SpinSums, width: int) -> tuple[Features, Floats]:
@@ -83,10 +94,14 @@ def _largest(values: Float32s, count: int) -> Ints:
 def _apart(patterns: list[list[int]], room: int) -> Features:
     """A true pattern lends strength to its near copies, so they wait for the next round."""
     chosen: list[set[int]] = []
+    holders: defaultdict[int, list[set[int]]] = defaultdict(list)  # of each literal
     for pattern in map(set, patterns):
-        if len(chosen) < room and all(
-            2 * len(pattern & other) <= min(len(pattern), len(other)) for other in chosen
-        ):
+        others = (other for literal in pattern for other in holders[literal])
+        if all(2 * len(pattern & other) <= min(len(pattern), len(other)) for other in others):
             chosen.append(pattern)
+            for literal in pattern:
+                holders[literal].append(pattern)
+        if len(chosen) >= room:
+            break
     padded = [[*pattern, *[-1] * (MOST_ORDER - len(pattern))] for pattern in chosen]
     return Features.of(np.array(padded, np.int64).reshape(-1, MOST_ORDER), True)

@@ -7,9 +7,11 @@ from fastdbm.search._context import Context
 from fastdbm.search._energy.layer import Layer
 
 # A sample's price is the number of evaluations that it gives each other member.
-_LEAST_PRICE = 0.1  # a fit that works needs a fifth of mixing's evaluations, so it comes first
+_LEAST_PRICE = 0.02  # while a fit is young or improving; the others could add little by then
+_FIRST_OVERDUE_PRICE = 0.1  # a fit that works needs a fifth of mixing's evaluations or fewer
 _MOST_PRICE = 30  # a fit that does not costs the run 3%, and can still come good later
 _MOST_PRICE_UNDER_NOISE = 0.5  # comparisons mislead then, while a fit averages the noise away
+_LONG_SHOT_PRICE = 10  # the others have most of the run by then, so a large batch delays little
 _WARM_UP_ROWS_A_BIT = 20  # before a poor fit counts against it; traps of 7 bits need about so many
 _PROGRESS = 0.85  # a fall of the unexplained variance to this share is more than its own noise
 _NEARLY_ALL = 0.02  # a fit that misses less, and still sets no record, is missing what matters
@@ -20,6 +22,11 @@ class Share(NamedTuple):
     spent: float = 0
     unexplained: float = 1.0  # the share of the variance that the fit missed at its last progress
     progress_rows: int = 0  # the sample's size then
+    price: float = 0  # of the last batch
+
+    @property
+    def is_long_shot(self) -> bool:
+        return self.price >= _LONG_SHOT_PRICE
 
     def after_fit(self, visible: Layer) -> "Share":
         has_learnt = _NEARLY_ALL < visible.unexplained < _PROGRESS * self.unexplained
@@ -32,5 +39,7 @@ class Share(NamedTuple):
         """The price rises with the cube of the rows since progress, so it is soon at its most."""
         most = _MOST_PRICE if context.cache else _MOST_PRICE_UNDER_NOISE
         grace = max(self.progress_rows, _WARM_UP_ROWS_A_BIT * context.n_bits)
-        price = min(most, _LEAST_PRICE * max(1.0, visible.sample.size / grace) ** 3)
-        return self._replace(spent=self.spent + n_rows * (most if is_solved else price))
+        lateness = visible.sample.size / grace
+        price = min(most, _FIRST_OVERDUE_PRICE * lateness**3) if lateness > 1 else _LEAST_PRICE
+        price = most if is_solved else price
+        return self._replace(spent=self.spent + n_rows * price, price=price)

@@ -21,7 +21,7 @@ from fastdbm.trials._ledger import without
 
 _STREAM = 1
 _MOST_SEEDS = 8  # each costs a climb, and told points are often alike
-_MOST_LANES = 32  # a step's fixed cost is then small beside its evaluations
+_MOST_LANES = 128  # a step's fixed cost is then small beside its evaluations
 _MEMBERS_A_LANE = 24  # strings that mix side by side miss little once the pyramid is far larger
 
 

@@ -1,0 +1,94 @@
+"""The fit of the energy: its pairs, its stages, and what failures and outliers do to it."""
+
+import math
+
+import numpy as np
+import pytest
+
+import fastdbm
+from fastdbm._deadline import DeadlinePassed, deadline
+from fastdbm._kernels import bits
+from fastdbm.problems import Trap
+from fastdbm.search._energy import layer
+from fastdbm.search._energy.couplings import couplings
+from fastdbm.search._energy.failures import informative_rows
+from fastdbm.search._energy.features import Sample
+from fastdbm.search._strategy import Scored
+from fastdbm.trials._estimates import Estimates
+from tests.optimize.helpers import Logged
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_message_passing_finds_120_of_1770_pairs_in_600_rows(seed):
+    rng = np.random.default_rng(seed)
+    ends = rng.permutation(np.column_stack(np.triu_indices(60, 1)))[:120]
+    X = rng.integers(2, size=(600, 60))
+    values = (X[:, ends[:, 0]] ^ X[:, ends[:, 1]]) @ rng.choice([-1, 1], 120)
+    found = couplings(Sample(bits.pack(X), 60), (values - values.mean()) / values.std())
+    strongest = found.pairs.literals[:120, ::-1] // 2
+    assert sorted(strongest.tolist()) == sorted(ends.tolist())
+    assert found.pairs.size < 130
+
+
+def test_failures_are_fitted_only_where_the_bits_foretell_them():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 40))
+    for has_failed, n_used in [
+        (at_random := rng.random(400) < 0.2, 400 - at_random.sum()),
+        (X[:, :3].all(axis=1), 400),
+        (X.sum(axis=1) > 22, 400),
+        (np.ones(400, bool), 400),
+    ]:
+        sample = Scored(bits.pack(X), np.where(has_failed, -np.inf, 1.0))
+        assert informative_rows(sample, 40).sum() == n_used
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(3))
+def test_random_failures_cost_about_their_share(seed):
+    trap, rng = Trap(50, 5), np.random.default_rng(seed)
+
+    def flaky(x):
+        return math.nan if rng.random() < 0.2 and not x.all() else trap(x)
+
+    assert fastdbm.maximize(flaky, 50, target=50, seed=seed, max_evaluations=10_000).nfev < 2000
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_heavy_tailed_noise_does_not_crown_a_lucky_string(seed):
+    rng, options = np.random.default_rng(seed), {"cache": False, "max_evaluations": 5000}
+    result = fastdbm.maximize(lambda x: x.sum() + rng.standard_cauchy(), 30, seed=seed, **options)
+    assert result.x.sum() >= 29
+    assert result.fun == pytest.approx(result.x.sum(), abs=1.5)
+    assert "median" in result.message
+
+
+@pytest.mark.parametrize("draw", ["normal", "laplace", "exponential", "poisson"])
+def test_noise_with_light_tails_is_averaged(draw):
+    noise = getattr(np.random.default_rng(0), draw)(size=(4, 25)).astype(float)
+    estimates = Estimates.of(np.arange(4, dtype=np.uint64).repeat(25)[:, None], noise.ravel())
+    assert estimates.means == pytest.approx(noise.mean(axis=1))
+
+
+def test_an_interrupted_fit_starts_again_to_the_same_effect(monkeypatch):
+    monkeypatch.setattr(layer, "_LONG_WORK", 0)
+    X = np.random.default_rng(0).integers(2, size=(600, 20))
+    visible, news = layer.Layer.visible(20), Scored(bits.pack(X), Trap(20, 4)(X).astype(float))
+    refit = layer.Refit(visible, news)
+    assert refit.after(2, 1) is None
+    with pytest.raises(DeadlinePassed), deadline(-1):
+        refit.after(3, 1)
+    assert refit.after(3, 1) is None
+    whole = visible.refitted(news, 1).fit
+    assert whole.is_exact
+    assert refit.after(1000, 1).fit.weights.tolist() == whole.weights.tolist()
+
+
+def test_a_run_resumes_in_the_middle_of_a_fit(monkeypatch, tmp_path):
+    monkeypatch.setattr(layer, "_LONG_WORK", 0)
+    options = {"method": "energy", "seed": 0, "target": 20}
+    whole, parts = Logged(Trap(20, 4)), Logged(Trap(20, 4))
+    assert fastdbm.maximize(whole, 20, **options).success
+    for budget in 42, 44, 70, 10_000:  # the first fit starts after 40
+        fastdbm.maximize(parts, 20, max_evaluations=budget, checkpoint=tmp_path / "run", **options)
+    assert parts.strings == whole.strings
