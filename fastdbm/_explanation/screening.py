@@ -17,10 +17,12 @@ _ROUNDS = 8  # of that search; each takes away variance that hid weaker pairs
 
 def terms_for(basis: Basis, features: Floats, values: Floats, most_pairs: int) -> Terms:
     """Every term in a narrow space. In a wide one, those for which these trials speak."""
-    owners, pairs = basis.owners, np.empty((2, 0), np.int64)
+    owners = basis.owners
     columns, places, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-    ranked = np.arange(len(columns))
-    if len(columns) > _MOST_CROSSED:
+    if len(columns) <= _MOST_CROSSED:
+        (firsts,) = (basis.orders == 1).nonzero()
+        ranked, pairs = np.arange(len(columns)), firsts[_dominant_pair(features[firsts], values)]
+    else:
         centred = features - features.mean(axis=1, keepdims=True)
         pairs, evidence = _forward_selection(centred, values - values.mean(), owners, most_pairs)
         ranked = (-np.bincount(places, evidence * basis.amplitudes**2)).argsort(kind="stable")
@@ -29,6 +31,23 @@ def terms_for(basis: Basis, features: Floats, values: Floats, most_pairs: int) -
     blocks = np.append(blocks[singles], blocks.max() + 1 + np.arange(pairs.shape[1]))
     crossed = columns[ranked[sizes[ranked] < _MOST_OPTIONS][:_MOST_CROSSED]].tolist()
     return Terms(singles, pairs, blocks, [basis.functions_of(slice(c, c + 1)) for c in crossed])
+
+
+def _dominant_pair(features: Floats, values: Floats) -> Ints:
+    """As two rows: the pair that follows the values clearly better than any feature, if one does.
+
+    A search leaves only a handful of trials on the bad side of such a pair. Without a variance of
+    its own, the tuning would take them for noise.
+    """
+    n, centred = len(values), values - values.mean()
+    features = np.vstack([np.ones(n), features])  # so that the first row of products is the singles
+    spreads = features**2 @ features.T**2 - (features @ features.T) ** 2 / n
+    explained = np.triu(((features * centred) @ features.T) ** 2 / (spreads + 1e-9), 1)
+    first, second = divmod(int(explained.argmax()), len(features))
+    # The margin is in z². A variable times the one that it is conditional on only ties with it.
+    if explained[first, second] <= explained[0].max() + math.log(explained.size) * centred.var():
+        return np.empty((2, 0), np.int64)
+    return np.array([[first - 1], [second - 1]])
 
 
 def _forward_selection(
