@@ -21,7 +21,7 @@ _MOST_CELLS, _FEWEST_ROWS = 2**22, 100  # rows times features, which bounds a wi
 _FOLDS = 3
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _FEWEST_SCORED = 120, 60
-_LEAST_T = 4.0  # of the rank correlation; held-out errors are dependent, so noise often passes 3
+_LEAST_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of noise passes 4
 # A score that noise does not reach on so many trials. It counts where most of them tie in rank.
 _PLAIN_SCORE, _FEWEST_PLAIN = 0.5, 25
 _LEVEL, _Z = 0.9, 1.645

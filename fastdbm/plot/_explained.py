@@ -183,6 +183,7 @@ def _label_bars(labels: list[str], ax: "Axes") -> None:
     middle, reach = (len(labels) - 1) / 2, max(4, len(labels)) / 2
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(middle + reach, middle - reach)
+    ax.locator_params(axis="x", nbins=4)  # long labels leave little width for the numbers
     lighten(ax, "x")
 
 

@@ -81,6 +81,16 @@ def test_a_pair_with_no_main_effect_comes_first_after_a_search():
     assert explanation.interactions[0] == (("f2", "f7"), pytest.approx(1 / 1.3125, abs=0.03))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pair_is_found_from_the_few_bad_trials_that_a_search_leaves(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((90, 11)) < 0.5
+    X[:, 7] = X[:, 2] ^ (np.arange(90) >= 5)
+    optimizer = fastdbm.Optimizer(11, sense="max", method="umda")
+    optimizer.tell(X, (X[:, 2] != X[:, 7]) + 0.1 * rng.normal(size=90))
+    assert optimizer.result().explain().interactions[0][0] == ("x2", "x7")
+
+
 def test_a_triple_is_found():
     explanation = told(FLAGS, lambda p: p["f1"] ^ p["f3"] ^ p["f8"], 150).explain()
     assert explanation.interactions[0][0] == ("f1", "f3", "f8")

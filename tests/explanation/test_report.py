@@ -1,4 +1,5 @@
 import base64
+import getpass
 import itertools
 import math
 import re
@@ -146,7 +147,8 @@ def test_a_browser_sorts_numbers_as_numbers_and_keeps_failures_last(tmp_path):
     told(PLANE, lambda p: next(values), 6).to_html(path)
     with path.open("a") as file:
         file.write('<script>document.querySelectorAll(".sorts button")[1].click()</script>')
-    flags = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+    flags = ["--headless", "--disable-background-networking", "--dump-dom"]
+    flags += ["--no-sandbox"] * (getpass.getuser() == "root")  # who cannot start it otherwise
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", path.as_uri()]
     page = Page(subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout)
     assert [row[1] for row in page.rows[-6:]] == ["-inf", "-2", "1e-07", "9", "10", ""]
