@@ -87,11 +87,11 @@ def fitted(basis: Basis, features: Floats, values: Floats, n_held: int) -> Fit:
 
 def _t_of_ranks(values: Floats, predictions: Floats) -> float:
     """Student's t of Spearman's correlation."""
-    r = float(np.mean(_standardised_ranks(values) * _standardised_ranks(predictions)))
+    r = float(_standardised_ranks(values) @ _standardised_ranks(predictions)) / len(values)
     return r * math.sqrt((len(values) - 2) / max(1 - r * r, 1e-12))
 
 
 def _standardised_ranks(values: Floats) -> Floats:
     ordered = np.sort(values)
     ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
-    return ranks / (float(ranks.std()) or 1.0)
+    return ranks / (math.sqrt(ranks @ ranks / len(ranks)) or 1.0)  # their mean is 0

@@ -93,6 +93,15 @@ class Posterior:
         variances = 1 / np.einsum("ij,ij->j", self.whitener, self.whitener)
         return values @ self.whitener.T @ self.whitener * variances, variances
 
+    def inverse(self) -> Floats:
+        """K⁻¹."""
+        from scipy.linalg.lapack import dlauum
+
+        upper = dlauum(self.whitener, lower=True)[0].T
+        inverse: Floats = np.add(upper, upper.T, order="C")
+        np.fill_diagonal(inverse, upper.diagonal())
+        return inverse
+
     def single_variances(self) -> Floats:
         """Of each function's own weight: a + s ρ."""
         terms, variances = self.terms, self.variances

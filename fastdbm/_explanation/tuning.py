@@ -11,7 +11,9 @@ from fastdbm._types import Floats
 
 _MOST_STEPS = 12  # enough for a variance to travel from its prior mean to negligible
 _LONGEST_STEP = 1.5  # of a logarithm; longer ones overshoot, since the ρ multiply each other
-_SMALL_GAIN = 6.0  # of log density; on ten tasks, going on to 1 added under 0.01 to R² on average
+# The gain of log density at which to stop: so much a trial, within bounds. Going on to 1 added
+# under 0.01 to R² on ten tasks, and from 12 to 6 nothing on 200 rows of the tables.
+_SMALL_GAIN_A_TRIAL, _SMALL_GAINS = 0.09, (6.0, 12.0)
 
 # The prior medians of Σ (a, b), Σ ρ, s and the noise: main effects first, then low orders.
 _MEDIANS = np.array([0.5, 1.3, 0.2, 0.1])
@@ -28,6 +30,7 @@ def tuned(terms: Terms, features: Floats, values: Floats) -> Variances:
     means = np.log(_MEDIANS[kinds] / sizes[kinds])
     precision = np.linalg.inv(np.diag(_DEVIATIONS[kinds] ** 2) + (kinds[:, None] == kinds))
     best, highest, step, reach = means, -np.inf, np.zeros(len(means)), _LONGEST_STEP
+    small_gain = np.clip(_SMALL_GAIN_A_TRIAL * len(values), *_SMALL_GAINS)
     for _ in range(_MOST_STEPS):
         logs = best + step
         posterior = Posterior(terms, _variances(logs, n_blocks), features, values)
@@ -40,7 +43,7 @@ def tuned(terms: Terms, features: Floats, values: Floats) -> Variances:
         gradient += prior_slopes
         newton = np.linalg.solve(curvature + precision, gradient)
         best, highest, step = logs, density, newton.clip(-reach, reach)
-        if newton @ gradient / 2 < _SMALL_GAIN:
+        if newton @ gradient / 2 < small_gain:
             return _variances(best + step, n_blocks)
     return _variances(best, n_blocks)
 
@@ -59,19 +62,19 @@ def _derivatives(posterior: Posterior) -> tuple[Floats, Floats]:
     from scipy.special import exprel
 
     variances, alpha, product = posterior.variances, posterior.alpha, posterior.product
-    inverse, weighted = posterior.whitener.T @ posterior.whitener, posterior.weighted
-    starts = posterior.terms.blocks.searchsorted(np.arange(len(variances.blocks)))
-    moves = np.add.reduceat(weighted * (weighted @ alpha)[:, None], starts)  # D α
-    traces = np.add.reduceat(np.einsum("ij,ij->i", weighted @ inverse, weighted), starts)
+    inverse, weighted, blocks = posterior.inverse(), posterior.weighted, posterior.terms.blocks
+    is_member = np.arange(len(variances.blocks))[:, None] == blocks
+    moves = (is_member * (weighted @ alpha)) @ weighted  # D α
+    traces = np.bincount(blocks, np.vecdot(weighted @ inverse, weighted))
     whole_move, whole_trace = product.matrix @ alpha, np.vdot(inverse, product.matrix)
     more_moves, more_traces = [], []
     for i in range(len(variances.relevances)):
         rest = product.without(i)
         more_moves.append(whole_move - rest @ alpha)
         more_traces.append(whole_trace - np.vdot(inverse, rest))
-    scales = np.append(variances.blocks, [variances.product] * (len(more_moves) + 1))
-    scales = np.append(scales, variances.noise)
-    moves = np.vstack([moves, *more_moves, whole_move, alpha]) * scales[:, None]
+    scales = np.full(len(moves) + len(more_moves) + 2, variances.product)
+    scales[: len(moves)], scales[-1] = variances.blocks, variances.noise
+    moves = np.concatenate([moves, [*more_moves, whole_move, alpha]]) * scales[:, None]
     traces = np.append(traces, [*more_traces, whole_trace, inverse.trace()]) * scales
     fits, traces = np.maximum(moves @ alpha, 1e-12), np.maximum(traces, 1e-12)
     # With this stretch, a variance that acts alone is multiplied by fit / trace, as in MacKay's
