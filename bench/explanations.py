@@ -1,13 +1,14 @@
 """How true and how quick `Result.explain` is, beside Optuna's importances.
 
-    python -m bench.explanations [tables | searched | planted | times | large | picture]
+    python -m bench.explanations [tables | fanova | searched | planted | times | large | picture]
 
-The tables were in view during the design, but not the rows that these seeds draw.
+The tables and the planted pair, and their results on these seeds, were in view during the design.
 `picture` redraws docs/images/report.png, and needs chromium.
 """
 
+import getpass
 import itertools
-import statistics
+import signal
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ from fastdbm.study._tables import markdown_table
 ROOT = Path(__file__).parents[1]
 SEEDS = range(1000, 1020)
 FLAGS = [f"f{i}" for i in range(11)]
+FANOVA_SECONDS = 30  # of CPU time; on gb1 it had not ended after ten minutes
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
@@ -88,8 +90,8 @@ def distances(name, importances):
 
 def compared(name, explanation, study, unseen):
     settings, values, *_ = table(name)
-    means, deviations = explanation.predict(settings.iloc[unseen])
-    errors = values[unseen] - means
+    predicted, deviations = explanation.predict(settings.iloc[unseen])
+    errors = values[unseen] - predicted
     return {
         "ours": distances(name, explanation.importances),
         "default": distances(name, optuna.importance.get_param_importances(study)),
@@ -108,9 +110,7 @@ def summary(journal, function, seeds):
     by_table = {n: results(journal, function, [(n, seed) for seed in seeds]) for n in entries()}
     rows = []
     for name, runs in {**by_table, "Mean": [*itertools.chain(*by_table.values())]}.items():
-        row = [name]
-        for who in "ours", "default", "scores":
-            row.append(", ".join(f"{m:.2f}" for m in np.mean([run[who] for run in runs], axis=0)))
+        row = [name, *(means([run[who] for run in runs]) for who in ("ours", "default", "scores"))]
         covered = [run["covered"] for run in runs]
         rows.append([*row, f"{np.mean(covered):.0%} ({min(covered):.0%} to {max(covered):.0%})"])
     print(markdown_table(["Table", "fastdbm", "Optuna", "`score`, true R²", "Covered"], rows))
@@ -118,6 +118,39 @@ def summary(journal, function, seeds):
 
 def tables():
     summary("explanations-tables", accuracy, SEEDS)
+
+
+def fanova_run(name, seed):
+    """The distances of Optuna's fANOVA on the rows of `accuracy`; None if it took too long."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    _, study = told(name, np.random.default_rng(seed).permutation(len(table(name)[1]))[:200])
+    evaluator = optuna.importance.FanovaImportanceEvaluator(seed=seed)
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, FANOVA_SECONDS)
+    try:
+        return distances(name, optuna.importance.get_param_importances(study, evaluator=evaluator))
+    except TimeoutError:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def means(runs):
+    return ", ".join(f"{mean:.2f}" for mean in np.mean(runs, axis=0))
+
+
+def fanova():
+    rows = []
+    for name in entries():
+        jobs = [(name, seed) for seed in SEEDS[:3]]
+        ours = [run["ours"] for run in results("explanations-tables", accuracy, jobs)]
+        theirs = results("explanations-fanova", fanova_run, jobs)
+        stopped = f"{theirs.count(None)} of {len(jobs)} stopped at {FANOVA_SECONDS} s"
+        rows.append([name, means(ours), stopped if None in theirs else means(theirs)])
+    print(markdown_table(["Table", "fastdbm", "fANOVA"], rows))
 
 
 def search(name, n, seed):
@@ -156,12 +189,10 @@ def planted_run(case, n, seed):
     slopes = rng.normal(size=len(others)) * ("main effects" in case)
 
     def objective(p):
-        signal = 2.0 * (p[a] != p[b]) + slopes @ [p[name] for name in others]
-        return (
-            rng.normal()
-            if case == "pure noise"
-            else signal + 0.5 * rng.normal() * ("noise" in case)
-        )
+        if case == "pure noise":
+            return rng.normal()
+        exact = 2.0 * (p[a] != p[b]) + slopes @ [p[name] for name in others]
+        return exact + 0.5 * rng.normal() * ("noise" in case)
 
     space = fastdbm.Space(dict.fromkeys(FLAGS, bool))
     explanation = fastdbm.maximize(objective, space, max_evaluations=n, seed=seed).explain()
@@ -171,14 +202,16 @@ def planted_run(case, n, seed):
 
 def planted():
     rows = []
-    for case, n, seeds in (
-        ("a pair alone", 90, SEEDS),
-        ("with main effects", 90, SEEDS),
-        ("with main effects and noise", 90, SEEDS),
-        ("pure noise", 30, range(1000, 1100)),
-        ("pure noise", 90, range(1000, 1100)),
+    for case, n in (
+        ("a pair alone", 90),
+        ("with noise", 90),
+        ("with main effects", 90),
+        ("with main effects and noise", 90),
+        ("pure noise", 30),
+        ("pure noise", 90),
     ):
-        runs = results("explanations-planted", planted_run, [(case, n, seed) for seed in seeds])
+        jobs = [(case, n, seed) for seed in range(1000, 1100)]
+        runs = results("explanations-planted", planted_run, jobs)
         is_first, claimed, scores = np.array(runs).T
         counts = [f"{count:.0f} of {len(runs)}" for count in (is_first.sum(), (claimed > 0).sum())]
         rows.append([case, str(n), *counts, f"{scores.mean():.2f}"])
@@ -192,20 +225,22 @@ def seconds(function):
 
 
 def timing(name, n, seed):
-    """The median CPU seconds of each, taking turns. Ours includes the effects."""
+    """Median CPU seconds, in turns: of Optuna, of `explain`, and of that with its effects."""
     rows = np.random.default_rng(seed).permutation(len(table(name)[1]))[:n]
     result, study = told(name, rows)
-    both = lambda: result.explain().effects, partial(optuna.importance.get_param_importances, study)
-    return [statistics.median(t) for t in zip(*(map(seconds, both) for _ in range(5)), strict=True)]
+    theirs = partial(optuna.importance.get_param_importances, study)
+    calls = theirs, result.explain, lambda: result.explain().effects
+    return np.median([[seconds(call) for call in calls] for _ in range(5)], axis=0).tolist()
 
 
 def times():
     rows = [[name] for name in entries()]
     for row, n in itertools.product(rows, (200, 2000)):
         runs = results("explanations-times", timing, [(row[0], n, seed) for seed in SEEDS[:5]])
-        ours, theirs = 1000 * np.mean(runs, axis=0)
-        row.append(f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}")
-    print(markdown_table(["Table", "200 trials, ms", "2,000 trials, ms"], rows))
+        theirs, *ours = np.mean(runs, axis=0)
+        row += [f"{each / theirs:.2f}" for each in ours]
+    header = ["Table", "200 trials", "With `effects`", "2,000 trials", "With `effects`"]
+    print(markdown_table(header, rows))
 
 
 def large_run(n):
@@ -246,7 +281,9 @@ def picture():
     with tempfile.TemporaryDirectory() as folder:
         page, shot = Path(folder, "report.html"), Path(folder, "report.png")
         search("storm", 100, 0)[0].to_html(page)
-        flags = "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1160,1500"
+        flags = ["--headless", "--hide-scrollbars", "--window-size=1160,1600"]
+        flags += ["--disable-background-networking", f"--user-data-dir={folder}"]
+        flags += ["--no-sandbox"] * (getpass.getuser() == "root")  # who cannot start it otherwise
         subprocess.run(["chromium", *flags, f"--screenshot={shot}", page.as_uri()], check=True)
         top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1315))
         top.quantize(256, Image.Quantize.MAXCOVERAGE).save(
@@ -255,6 +292,7 @@ def picture():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tables, searched, planted, times, large, picture)}
+    functions = tables, fanova, searched, planted, times, large, picture
+    parts = {part.__name__: part for part in functions}
     for name in sys.argv[1:] or list(parts)[:-1]:
         parts[name]()

@@ -22,8 +22,9 @@ _FOLDS = 3
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _FEWEST_SCORED = 120, 60
 _LEAST_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of noise passes 4
-# A score that noise does not reach on so many trials. It counts where most of them tie in rank.
-_PLAIN_SCORE, _FEWEST_PLAIN = 0.5, 25
+# Scores that noise does not reach on so many trials. They count where most trials are alike, so
+# that their ranks say little.
+_PLAIN_SCORES = (0.5, 25), (0.3, 80)
 _LEVEL, _Z = 0.9, 1.645
 
 
@@ -75,7 +76,7 @@ def fitted(basis: Basis, features: Floats, values: Floats, n_held: int) -> Fit:
         error, spread = float(np.mean(errors[0, :stop] ** 2)), float(targets[:stop].var())
         score = 1 - error / spread if spread > 1e-12 else 0.0
         t = max(map(_t_of_ranks, both[:, :stop], (both - errors)[:, :stop]))
-        beats_chance = t > _LEAST_T or (score > _PLAIN_SCORE and stop >= _FEWEST_PLAIN)
+        beats_chance = t > _LEAST_T or any(score > bar and stop >= n for bar, n in _PLAIN_SCORES)
         if spread > 1e-12 and stop >= (_FEWEST_SCORED if beats_chance else _ENOUGH_SCORED):
             break
     if stop == n_held:

@@ -10,9 +10,9 @@ from fastdbm._explanation.process import Posterior, Terms, Variances
 from fastdbm._types import Floats
 
 _MOST_STEPS = 12  # enough for a variance to travel from its prior mean to negligible
-_LONGEST_STEP = 1.5  # of a logarithm; longer ones overshoot, since the ρ multiply each other
+_LONGEST_STEP = 1.8  # of a logarithm; longer ones overshoot, since the ρ multiply each other
 # The gain of log density at which to stop: so much a trial, within bounds. Going on to 1 added
-# under 0.01 to R² on ten tasks, and from 12 to 6 nothing on 200 rows of the tables.
+# under 0.01 to R² on ten tasks, and so did going from 12 to 6 on 200 rows of the tables.
 _SMALL_GAIN_A_TRIAL, _SMALL_GAINS = 0.09, (6.0, 12.0)
 
 # The prior medians of Σ (a, b), Σ ρ, s and the noise: main effects first, then low orders.
