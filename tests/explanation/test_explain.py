@@ -82,14 +82,22 @@ def test_a_pair_with_no_main_effect_comes_first_after_a_search():
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("n_bad", "deviation"), [(5, 0.1), (9, 0.3)])
-def test_a_pair_is_found_from_the_few_bad_trials_that_a_search_leaves(seed, n_bad, deviation):
+def test_a_pair_is_found_from_the_few_bad_trials_that_a_search_leaves(seed):
     rng = np.random.default_rng(seed)
     X = rng.random((90, 11)) < 0.5
-    X[:, 7] = X[:, 2] ^ (np.arange(90) >= n_bad)
+    X[:, 7] = X[:, 2] ^ (np.arange(90) >= 5)
     optimizer = fastdbm.Optimizer(11, sense="max", method="umda")
-    optimizer.tell(X, (X[:, 2] != X[:, 7]) + deviation * rng.normal(size=90))
+    optimizer.tell(X, (X[:, 2] != X[:, 7]) + 0.1 * rng.normal(size=90))
     assert optimizer.result().explain().interactions[0][0] == ("x2", "x7")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_pair_is_found_after_a_search(seed):
+    draw = noise(seed)
+    result = fastdbm.maximize(
+        lambda p: 4 * (p["f2"] != p["f7"]) + draw(p), FLAGS, max_evaluations=90, seed=seed
+    )
+    assert result.explain().interactions[0][0] == ("f2", "f7")
 
 
 def test_a_triple_is_found():
