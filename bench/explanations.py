@@ -285,7 +285,7 @@ def picture():
         flags += ["--disable-background-networking", f"--user-data-dir={folder}"]
         flags += ["--no-sandbox"] * (getpass.getuser() == "root")  # who cannot start it otherwise
         subprocess.run(["chromium", *flags, f"--screenshot={shot}", page.as_uri()], check=True)
-        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1315))
+        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1374))
         top.quantize(256, Image.Quantize.MAXCOVERAGE).save(
             ROOT / "docs/images/report.png", optimize=True
         )

@@ -87,7 +87,8 @@ def effect_panels(
     kinds, shares = explanation._schema.kinds, explanation.importances
     flags = []
     if names is None:
-        names = [name for name in shares if shares[name] >= _LEAST_SHARE] or [next(iter(shares))]
+        least = min(_LEAST_SHARE, max(shares.values()) / 4)  # among hundreds, all shares are small
+        names = [name for name in shares if shares[name] > least] or [next(iter(shares))]
         flags = [n for n in names if isinstance(k := kinds[n], Choice) and len(k.options) == 2]
         flags = flags if len(flags) > 2 else []
         names = [name for name in names if name not in flags[1:]][:_MOST_PANELS]

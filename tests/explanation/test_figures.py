@@ -47,6 +47,12 @@ def test_flags_share_a_panel():
     assert bars(ax) == pytest.approx({"c=fast": 3, "a": 1, "b": -2}, abs=0.05)
 
 
+def test_many_flags_with_small_shares_are_drawn():
+    explanation = told(Space(dict.fromkeys("abcd", bool)), lambda p: sum(p.values()), 16).explain()
+    explanation.importances = dict.fromkeys("abcd", 0.003)
+    assert set(bars(plot.effects(explanation).axes[0])) == set("abcd")
+
+
 @pytest.mark.parametrize("draw", [plot.importances, plot.interactions, plot.effects, plot.front])
 def test_names_are_not_read_as_mathematics(result, draw):
     figure = draw(result)
