@@ -29,7 +29,7 @@ from fastdbm.study._tables import markdown_table
 ROOT = Path(__file__).parents[1]
 SEEDS = range(1000, 1020)
 FLAGS = [f"f{i}" for i in range(11)]
-FANOVA_SECONDS = 30  # of CPU time; on gb1 it had not ended after ten minutes
+FANOVA_SECONDS = 30  # of CPU time; it is slow on variables with many options
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
@@ -285,7 +285,7 @@ def picture():
         flags += ["--disable-background-networking", f"--user-data-dir={folder}"]
         flags += ["--no-sandbox"] * (getpass.getuser() == "root")  # who cannot start it otherwise
         subprocess.run(["chromium", *flags, f"--screenshot={shot}", page.as_uri()], check=True)
-        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1374))
+        top = Image.open(shot).convert("RGB").crop((0, 0, 1160, 1356))
         top.quantize(256, Image.Quantize.MAXCOVERAGE).save(
             ROOT / "docs/images/report.png", optimize=True
         )
