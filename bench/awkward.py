@@ -59,7 +59,14 @@ def table(name, function, header, labels):
 
 
 def main():
-    print(table("knapsack", knapsack_gaps, ["Method", *map("{:,}".format, BUDGETS)], list(METHODS)))
+    print(
+        table(
+            "knapsack",
+            knapsack_gaps,
+            ["Method", *map("{:,}".format, BUDGETS)],
+            ["auto", "gomea", "GA"],
+        )
+    )
     header = ["Noise", "Returned string", "Its estimate", "Luckiest string", "Its draw"]
     print(table("noise", noisy_trap, header, [0.5, 1, 2, 4]))
 

@@ -3,7 +3,8 @@
     python -m bench.costly [tasks | conditions | budgets]
 
 A regret is the distance from the best known value, over random search's mean distance at that
-budget, and at most 2. No choice in the design was made on these seeds.
+budget, and at most 2. No choice in the design was made on these seeds. To measure the budgets
+afresh takes a checkout of version 0.1, as in bench.release.
 """
 
 import heapq
@@ -17,7 +18,7 @@ from functools import cache
 import numpy as np
 
 import fastdbm
-from bench import public
+from bench import public, release
 from bench.journal import results
 from bench.problems.functions import FUNCTIONS
 from bench.problems.tables import TABLES
@@ -27,6 +28,14 @@ from fastdbm.study._tables import markdown_table
 
 BUDGETS, SEEDS, FEWER_SEEDS = (50, 100, 200), range(20), range(5)
 CONDITIONS = "A fifth fail at random", "A fifth fail in one region", "Noise"
+OLD_AUTO = "auto of version 0.1"
+ONE_RUN = """
+import fastdbm
+from bench.problems.tasks import Task
+task = Task({name!r}, {seed})
+space = fastdbm.Space(task.variables)
+print(fastdbm.minimize(task.function, space, target=task.best + 1e-4, **{options}).fun)
+"""
 
 
 @cache
@@ -103,12 +112,10 @@ def regret_under(condition, who, name, seed):
 
 def regret_at(method, name, budget, seed):
     """Each budget is a run of its own. The unit is random search's distance after 200."""
-    task, variables = make(name, seed)
-    options = {"method": method, "seed": seed, "max_evaluations": budget, "threads": 1}
-    found = fastdbm.minimize(
-        task.function, fastdbm.Space(variables), target=task.best + 1e-4, **options
-    )
-    return regret(task, found.fun, 200)
+    folder = release.released() if method == OLD_AUTO else release.ROOT
+    options = {"method": method.split()[0], "seed": seed, "max_evaluations": budget, "threads": 1}
+    found = release.output_of(ONE_RUN.format(name=name, seed=seed, options=options), folder)
+    return regret(Task(name, seed), found, 200)
 
 
 def shown(runs):
@@ -156,9 +163,9 @@ def by_condition():
 def by_budget():
     """On the functions with no reals."""
     names = [n for n in FUNCTIONS if tuple not in map(type, make(n, 0)[0].variables.values())]
-    rows, methods = [], ("auto", "bayes")
+    rows, methods = [], ("auto", "bayes", OLD_AUTO)
     for budget in 500, 1000, 3000:
-        jobs = list(itertools.product(methods, names, [budget], FEWER_SEEDS))
+        jobs = list(itertools.product(methods, names, [budget], range(3)))
         runs = np.reshape(results("budgets", regret_at, jobs), (len(methods), len(names), -1))
         rows.append([f"{budget:,}", *shown(runs.mean(axis=1).T)])
     return markdown_table(["max_evaluations", *methods], rows)

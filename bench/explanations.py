@@ -23,7 +23,7 @@ from PIL import Image
 
 import fastdbm
 from bench.journal import results
-from bench.suite import public
+from bench.problems.tables import TABLES, path_of
 from fastdbm.study._tables import markdown_table
 
 ROOT = Path(__file__).parents[1]
@@ -34,21 +34,14 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
 @cache
-def entries():
-    return {entry["name"]: entry for entry in public.table("data/tables/index.csv")}
-
-
-@cache
 def table(name):
     """The settings, the first measurement, its sense, and each variable's sorted options."""
-    entry = entries()[name]
-    frame = pd.read_csv(public.path(f"data/tables/{entry['file']}"), keep_default_na=False)
-    settings, values = (
-        frame[entry["variables"].split(";")],
-        frame[entry["objectives"].split(";")[0]],
-    )
+    variables, goals = TABLES[name]
+    goal, sense = next(iter(goals.items()))
+    frame = pd.read_csv(path_of(name), keep_default_na=False)
+    settings, values = frame[variables], frame[goal]
     options = {column: sorted(set(settings[column].tolist())) for column in settings}
-    return settings, values.to_numpy(float), entry["sense"][:3], options
+    return settings, values.to_numpy(float), sense, options
 
 
 @cache
@@ -107,7 +100,7 @@ def accuracy(name, seed):
 
 
 def summary(journal, function, seeds):
-    by_table = {n: results(journal, function, [(n, seed) for seed in seeds]) for n in entries()}
+    by_table = {n: results(journal, function, [(n, seed) for seed in seeds]) for n in TABLES}
     rows = []
     for name, runs in {**by_table, "Mean": [*itertools.chain(*by_table.values())]}.items():
         row = [name, *(means([run[who] for run in runs]) for who in ("ours", "default", "scores"))]
@@ -159,7 +152,7 @@ def search(name, n, seed):
     row_of = {point: row for row, point in enumerate(settings.itertuples(index=False, name=None))}
     space = fastdbm.Space(options, allowed=lambda params: tuple(params.values()) in row_of)
     optimize = fastdbm.maximize if sense == "max" else fastdbm.minimize
-    measure = entries()[name]["objectives"].split(";")[0]
+    measure = next(iter(TABLES[name].goals))
     result = optimize(
         lambda params: {measure: values[row_of[tuple(params.values())]]},
         space,
@@ -234,7 +227,7 @@ def timing(name, n, seed):
 
 
 def times():
-    rows = [[name] for name in entries()]
+    rows = [[name] for name in TABLES]
     for row, n in itertools.product(rows, (200, 2000)):
         runs = results("explanations-times", timing, [(row[0], n, seed) for seed in SEEDS[:5]])
         theirs, *ours = np.mean(runs, axis=0)

@@ -57,9 +57,7 @@ def knapsacks():
         "A cliff, 10,000",
         "pymoo's GA on the cliff",
     ]
-    return table(
-        header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"], seeds=range(3))
-    )
+    return table(header, names, means("limits", shortfall, names, [300, 1000, "auto", "GA"]))
 
 
 def share_of_r2(n, k, budget, seed):

@@ -1,8 +1,8 @@
 """The loop's own time and memory, over those of an earlier release, in alternating processes.
 
-    python -m bench.release [FOLDER]
+    python -m bench.release
 
-The folder holds a built checkout of that release. It is needed only to measure afresh.
+To measure afresh, $FASTDBM_RELEASED names a folder with a built checkout of version 0.1.
 """
 
 import json
@@ -17,7 +17,7 @@ import numpy as np
 from bench.journal import results
 from fastdbm.study._tables import markdown_table
 
-REPEATS = 3
+ROOT, REPEATS = Path(__file__).parents[1], 3
 JOBS = {
     "A million evaluations of a 200-bit hash": (
         "fastdbm.maximize(lambda x: float(zlib.crc32(x.tobytes())), 200, max_evaluations=10**6, "
@@ -37,16 +37,21 @@ print([time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_
 """
 
 
-def cost(job, folder):
-    environment = os.environ | {"PYTHONPATH": str(Path(folder).resolve())}
-    command = [sys.executable, "-c", PROGRAM.format(JOBS[job])]
-    return json.loads(subprocess.check_output(command, cwd=tempfile.gettempdir(), env=environment))
+def output_of(program, folder):
+    """What the program prints, as JSON, with the fastdbm of that checkout."""
+    path = os.pathsep.join([str(Path(folder).resolve()), str(ROOT)])
+    options = {"cwd": tempfile.gettempdir(), "env": os.environ | {"PYTHONPATH": path}}
+    return json.loads(subprocess.check_output([sys.executable, "-c", program], **options))
+
+
+def released():
+    return os.environ["FASTDBM_RELEASED"]
 
 
 def ratios(job):
     """Of the least CPU time and peak memory of each."""
-    folders = Path(__file__).parents[1], sys.argv[1]
-    now, then = np.min([[cost(job, f) for f in folders] for _ in range(REPEATS)], axis=0)
+    program, folders = PROGRAM.format(JOBS[job]), (ROOT, released())
+    now, then = np.min([[output_of(program, f) for f in folders] for _ in range(REPEATS)], axis=0)
     return (now / then).tolist()
 
 

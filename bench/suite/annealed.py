@@ -5,11 +5,12 @@ import tracemalloc
 import numpy as np
 from sklearn import mixture as peer
 
+from bench import public
 from fastdbm import tsp
 from fastdbm.mixture import BernoulliMixture, GaussianMixture
 from tests.reference.elastic import dense_tour
 
-from . import public, timing
+from . import timing
 
 
 def net_alone(cities, seed=0):
@@ -26,7 +27,7 @@ class DenseNet:
     timeout = 600
 
     def setup(self):
-        self.instance = tsp.read(public.path("data/tsplib/pcb442.tsp"))
+        self.instance = tsp.read(public.path("tsplib/pcb442.tsp"))
 
     def track_speedup(self):
         instance, seeds = self.instance, range(5)
@@ -62,8 +63,8 @@ class Clusters:
     params = ("s1", "a1", "unbalance")
 
     def setup(self, name):
-        self.X = np.loadtxt(public.path(f"data/points/{name}.data.gz"))
-        self.count = int(np.loadtxt(public.path(f"data/points/{name}.labels0.gz")).max())
+        self.X = np.loadtxt(public.path(f"points/{name}.data.gz"))
+        self.count = int(np.loadtxt(public.path(f"points/{name}.labels0.gz")).max())
 
     def track_speedup_over_ten_starts_of_scikit_learn(self, name):
         theirs = peer.GaussianMixture(self.count, n_init=10, random_state=0)

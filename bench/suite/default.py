@@ -7,8 +7,10 @@ import numpy as np
 from scipy.stats import gmean
 
 import fastdbm
+from bench import public
+from bench.problems.black_boxes import black_box
 
-from . import peers, public, timing
+from . import peers, timing
 
 SEEDS = range(5)
 
@@ -17,7 +19,7 @@ def seconds_to_optimum(method, name):
     """The median over the seeds. Either optimiser runs until it finds the optimum."""
     times = []
     for seed in SEEDS:
-        box = public.black_box(name, seed)
+        box = black_box(name, seed)
         optimise = peers.gomea if method == "gomea" else partial(peers.ours, method=method)
         times.append(
             timing.seconds(partial(optimise, box, box.n_bits, 10**7, seed, box.optimum - 1e-6))
@@ -30,7 +32,7 @@ class Scoreboard:
     timeout = 1800
 
     def setup_cache(self):
-        names = [row["problem"] for row in public.table("reference/peers.csv") if row["gomea"]]
+        names = [row["problem"] for row in public.recorded("large-budgets") if row["gomea"]]
         seconds_to_optimum("auto", "trap5-50")  # pays for the imports
         methods = (*self.params, "gomea")
         return np.array([[seconds_to_optimum(m, name) for m in methods] for name in names])

@@ -11,9 +11,10 @@ import numba
 import numpy as np
 
 import fastdbm
+from bench.problems.black_boxes import black_box
 from fastdbm._kernels import compiled_objective
 
-from . import public, timing
+from . import timing
 
 
 class Workers:
@@ -21,7 +22,7 @@ class Workers:
     timeout = 1800
 
     def setup(self, name):
-        self.boxes = [public.black_box(name, seed) for seed in range(3)]
+        self.boxes = [black_box(name, seed) for seed in range(3)]
 
     def track_eight_workers_speedup(self, name):
         """To the optimum of an objective that sleeps 20 ms, by the wall clock; three seeds."""

@@ -40,6 +40,24 @@ def gomea(objective, n_bits, budget, seed, target=1e300):
     ).run()
 
 
+def one_plus_one(objective, n_bits, budget, seed, is_heavy_tailed=False):
+    """The (1+1) EA, which never evaluates an unchanged string.
+
+    Its rate is 1/n, or k/n with k drawn from a power law of exponent 1.5 (Doerr et al., 2017).
+    """
+    rng, strengths = np.random.default_rng(seed), np.arange(1, n_bits // 2 + 1)
+    law = strengths**-1.5 if is_heavy_tailed else strengths == 1
+    rates = rng.choice(strengths, 2 * budget + 100, p=law / law.sum()) / n_bits
+    counts = rng.binomial(n_bits, rates)
+    parent = rng.integers(2, size=n_bits)
+    best = objective(parent)
+    for count in counts[counts > 0][: budget - 1]:
+        child = parent.copy()
+        child[rng.choice(n_bits, count, replace=False)] ^= 1
+        if (value := objective(child)) >= best:
+            parent, best = child, value
+
+
 def genetic_algorithm(objective, n_bits, budget, seed):
     """pymoo's GA as its manual sets it up for binary variables."""
     from pymoo.algorithms.soo.nonconvex.ga import GA

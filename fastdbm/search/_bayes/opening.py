@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from fastdbm.search._bayes import Bayes, BayesState
 from fastdbm.search._context import Context
+from fastdbm.search._prices import LEAST_PRICE
 
 # Its length is this over the number of variables, within bounds. That takes about two seconds.
 _POINTS_TIMES_VARIABLES, _LEAST_POINTS, _MOST_POINTS = 15_000, 200, 400
 _MOST_COLUMNS = 1000  # beyond them, so few points would teach it next to nothing
 _SMALL_BUDGET = 500  # evaluations; the energy could not finish a fit within them
 _LARGE_BUDGET = 5000  # whoever plans so many has a cheap objective
-_PRICE = 0.1  # between the two: that of a young energy, so that each has about half
+_PRICE = LEAST_PRICE  # between the two: that of a young energy, so that each has about half
 _PRICE_ON_A_FRONT = 2.0  # which takes many points, and local search finds them for less
 
 

@@ -15,6 +15,7 @@ from fastdbm.search._cliff.detection import Gap, cliff_in
 from fastdbm.search._cliff.pieces import Value, fitted_hinges
 from fastdbm.search._context import Context
 from fastdbm.search._measures.optima import ADAPTATION
+from fastdbm.search._prices import price_at
 from fastdbm.search._strategy import Strategy
 
 _STREAM = 12
@@ -26,9 +27,8 @@ _CHAINS_A_DRAW = 4  # of the value, since setting one up costs as much as a chai
 _MARGINS = -0.5, 2  # in errors of the hinges; so some points fall on each side of the true edge
 _MOST_UNEXPLAINED = 0.2  # of the value's variance, for a linear model of it to lead
 _SCHEDULE = np.geomspace(0.15, 0.02, 50)  # cool and short: each starts at the best
-# Its price starts below the energy's, whose uniform samples a cliff blinds, and rises with the
-# cube of its trials since its last record, over this many a bit.
-_LEAST_PRICE, _MOST_PRICE, _GRACE_A_BIT = 0.03, 30, 10
+_DISCOUNT = 0.3  # on its price, so that it goes before the energy, whose samples a cliff blinds
+_GRACE_A_BIT = 10  # trials since its last record; each hinge takes a few a bit to fit
 
 
 @storable
@@ -79,8 +79,8 @@ class Cliff(Strategy[CliffState]):
         if points is None:
             return CliffState(_GROWTH_BETWEEN_LOOKS * len(seen), spent=state.spent), context.nothing
         n_points, waited = _batch_size(context, state), state.n_proposed - state.record_at
-        price = min(_MOST_PRICE, _LEAST_PRICE * max(1, waited / (_GRACE_A_BIT * n_bits)) ** 3)
-        price = price if len(points) else _MOST_PRICE
+        # Chains that end on known points count as trials, so a search that is stuck soon yields.
+        price = _DISCOUNT * price_at(waited / (_GRACE_A_BIT * n_bits))
         return state._replace(
             proposed=points,
             n_proposed=state.n_proposed + n_points,

@@ -5,11 +5,8 @@ from typing import NamedTuple
 from fastdbm._plain import storable
 from fastdbm.search._context import Context
 from fastdbm.search._energy.layer import Layer
+from fastdbm.search._prices import MOST_PRICE, price_at
 
-# A sample's price is the number of evaluations that it gives each other member.
-_LEAST_PRICE = 0.02  # while a fit is young or improving; the others could add little by then
-_FIRST_OVERDUE_PRICE = 0.1  # a fit that works needs a fifth of mixing's evaluations or fewer
-_MOST_PRICE = 30  # a fit that does not costs the run 3%, and can still come good later
 _MOST_PRICE_UNDER_NOISE = 0.5  # comparisons mislead then, while a fit averages the noise away
 _LONG_SHOT_PRICE = 10  # the others have most of the run by then, so a large batch delays little
 _WARM_UP_ROWS_A_BIT = 20  # before a poor fit counts against it; traps of 7 bits need about so many
@@ -36,10 +33,7 @@ class Share(NamedTuple):
         return Share(self.spent, min(self.unexplained, visible.unexplained), visible.sample.size)
 
     def charged(self, context: Context, n_rows: int, visible: Layer, is_solved: bool) -> "Share":
-        """The price rises with the cube of the rows since progress, so it is soon at its most."""
-        most = _MOST_PRICE if context.cache else _MOST_PRICE_UNDER_NOISE
+        most = MOST_PRICE if context.cache else _MOST_PRICE_UNDER_NOISE
         grace = max(self.progress_rows, _WARM_UP_ROWS_A_BIT * context.n_bits)
-        lateness = visible.sample.size / grace
-        price = min(most, _FIRST_OVERDUE_PRICE * lateness**3) if lateness > 1 else _LEAST_PRICE
-        price = most if is_solved else price
+        price = most if is_solved else min(most, price_at(visible.sample.size / grace))
         return self._replace(spent=self.spent + n_rows * price, price=price)
