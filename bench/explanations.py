@@ -137,7 +137,7 @@ def means(runs):
 
 def fanova():
     rows = []
-    for name in entries():
+    for name in TABLES:
         jobs = [(name, seed) for seed in SEEDS[:3]]
         ours = [run["ours"] for run in results("explanations-tables", accuracy, jobs)]
         theirs = results("explanations-fanova", fanova_run, jobs)
