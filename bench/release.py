@@ -1,4 +1,4 @@
-"""The loop's own time and memory, over those of an earlier release, in alternating processes.
+"""Speed and memory, over those of an earlier release, in alternating processes.
 
     python -m bench.release
 
@@ -23,13 +23,22 @@ JOBS = {
         "fastdbm.maximize(lambda x: float(zlib.crc32(x.tobytes())), 200, max_evaluations=10**6, "
         "seed=0, threads=1)"
     ),
-    "Three dbm-paper generations on trap5-50, 4,000 parents": (
+    "25 DBM sweeps of 4,000 chains, 128-128-128": (
+        "model = DBM(seed=0, threads=1, max_epochs=1).fit(X[:100])\n"
+        "for _ in range(20): model.sample(4000, X, sweeps=25)"
+    ),
+    "RBM training: 4,000 rows of 128 bits, 128 hidden units, batches of 100": (
+        "RBM(128, seed=0, threads=1, max_epochs=200, early_stopping=False).fit(X)"
+    ),
+    "A whole dbm-paper run on trap5-50, 4,000 parents": (
         "fastdbm.solve(fastdbm.problems.Trap(50, 5), method='dbm-paper', population_size=4000, "
-        "max_evaluations=19_000, seed=0, threads=1)"
+        "seed=0, threads=1)"
     ),
 }
 PROGRAM = """
-import resource, time, zlib, fastdbm
+import resource, time, zlib, fastdbm, numpy
+from fastdbm.models import DBM, RBM
+X = numpy.random.default_rng(0).integers(2, size=(4000, 128))
 fastdbm.maximize(sum, 8, method="mixing", max_evaluations=200)
 start = time.process_time()
 {}
@@ -37,10 +46,10 @@ print([time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_
 """
 
 
-def output_of(program, folder):
+def output_of(program, folder, **variables):
     """What the program prints, as JSON, with the fastdbm of that checkout."""
     path = os.pathsep.join([str(Path(folder).resolve()), str(ROOT)])
-    options = {"cwd": tempfile.gettempdir(), "env": os.environ | {"PYTHONPATH": path}}
+    options = {"cwd": tempfile.gettempdir(), "env": os.environ | {"PYTHONPATH": path} | variables}
     return json.loads(subprocess.check_output([sys.executable, "-c", program], **options))
 
 
@@ -48,17 +57,20 @@ def released():
     return os.environ["FASTDBM_RELEASED"]
 
 
-def ratios(job):
+def ratios(job, tier):
     """Of the least CPU time and peak memory of each."""
     program, folders = PROGRAM.format(JOBS[job]), (ROOT, released())
-    now, then = np.min([[output_of(program, f) for f in folders] for _ in range(REPEATS)], axis=0)
+    costs = [[output_of(program, f, FASTDBM_SIMD=tier) for f in folders] for _ in range(REPEATS)]
+    now, then = np.min(costs, axis=0)
     return (now / then).tolist()
 
 
 def main():
-    measured = results("release", ratios, [(job,) for job in JOBS])
-    rows = [[job, *map("{:.2f}".format, pair)] for job, pair in zip(JOBS, measured, strict=True)]
-    print(markdown_table(["Work, over version 0.1", "Time", "Memory"], rows))
+    rows = []
+    for job in JOBS:
+        wide, narrow = results("release", ratios, [(job, "avx512"), (job, "avx2")])
+        rows.append([job, *map("{:.2f}".format, [1 / wide[0], 1 / narrow[0], wide[1]])])
+    print(markdown_table(["Over version 0.1", "Speed, AVX-512", "Speed, AVX2", "Memory"], rows))
 
 
 if __name__ == "__main__":

@@ -36,6 +36,11 @@ def test_mean_field_matches_the_reference(device, sizes, n_rows, steps):
 @pytest.mark.parametrize("n_rows", [1, 259])
 def test_chains_at_zero_temperature_match_the_reference(device, sizes, n_rows):
     machine = reference.random_machine(sizes)._replace(gains=(1e9,) * len(sizes))
+    # Sampling rounds to 16 bits, so no field may be near 0: each is an odd multiple of 1/16.
+    for weights in machine.weights:
+        weights[:] = (8 * weights).round() / 8
+    for biases in machine.biases:
+        biases[:] = ((8 * biases).round() + 0.5) / 8
     v = strings(n_rows, sizes[0])
     assert_array_equal(
         sample(device, machine, v, 3), reference.gibbs(machine, v, 3, np.random.default_rng())

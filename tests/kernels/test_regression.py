@@ -38,8 +38,8 @@ def test_spin_sums_under_masks(n_rows, n_bits, density):
     X, masks = rng.integers(2, size=(n_rows, n_bits)), rng.random((270, n_rows)) < density
     values = rng.normal(size=n_rows)
     by_bit, totals = SpinSums(bits.pack(X), n_bits, values, 1).under(bits.pack(masks))
-    assert by_bit == pytest.approx((masks * values) @ (2 * X - 1), abs=1e-3)
-    assert totals[:, 0] == pytest.approx(masks @ values, abs=1e-3)
+    assert by_bit == pytest.approx((masks * values) @ (2 * X - 1), abs=0.04)  # 16 bits
+    assert totals[:, 0] == pytest.approx(masks @ values, abs=0.04)
 
 
 @pytest.mark.parametrize("n_bits", [2, 9, 65])
@@ -52,3 +52,10 @@ def test_pairs_multiply_as_their_design_matrix_does(n_bits):
     expected = design @ weights + spins @ fields
     assert pairs.times(weights, fields) == pytest.approx(expected, abs=1e-3)
     assert pairs.transposed_times(values) == pytest.approx(values @ design, abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-9, 1, 1e9])
+def test_sums_of_16_bits_never_overflow_into_their_neighbours(scale):
+    X = np.tile(np.arange(70) // 8 % 3 == 0, (200, 1))
+    by_bit, _ = SpinSums(bits.pack(X), 70, np.full(200, scale, float), 1).under(bits.pack(X.T[:1]))
+    assert by_bit[0] == pytest.approx(200 * scale * (2 * X[0] - 1), rel=2e-3)

@@ -44,7 +44,8 @@ def check_updates_of_certain_chains(device, sizes, batch_size, n_particles):
         outer_bias[:] = 60 * np.sign(outer_bias)
     particles = strings(n_particles, sizes[0], 2) if n_particles else None
     data = strings(2 * batch_size + batch_size // 2, sizes[0])
-    compare_with_reference(device, machine, data, batch_size, particles, EVERY_OPTION, atol=3e-4)
+    atol = 5e-3 if device != "cuda" and batch_size >= 64 else 3e-4  # large batches use 16 bits
+    compare_with_reference(device, machine, data, batch_size, particles, EVERY_OPTION, atol)
 
 
 @pytest.mark.parametrize("sizes", SHAPES)

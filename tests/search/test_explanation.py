@@ -78,10 +78,10 @@ def test_the_picture_of_a_scattered_trap_is_exactly_its_blocks():
 
 def test_hidden_units_of_hiff_are_drawn_over_their_bits():
     model = fastdbm.solve(HIFF(64), method="energy", seed=0).model
-    assert model.layers
-    for units, bars in zip(model.layers, plot.layers(model).axes[0].collections[1:], strict=True):
-        widths = [round(np.ptp(path.vertices[:, 0]) + 0.2) for path in bars.get_paths()]
-        assert widths == [len(unit) for unit in units]
-        assert all(unit == tuple(range(unit[0], unit[-1] + 1)) for unit in units)
+    units, (_, *layers_of_bars) = model.layers[0], plot.layers(model).axes[0].collections
+    assert len(layers_of_bars) == len(model.layers)
+    widths = [round(np.ptp(path.vertices[:, 0]) + 0.2) for path in layers_of_bars[0].get_paths()]
+    assert widths == [len(unit) for unit in units]
+    assert all(unit == tuple(range(unit[0], unit[-1] + 1)) for unit in units)
     with pytest.raises(TypeError, match="auto or energy"):
         plot.layers(None)

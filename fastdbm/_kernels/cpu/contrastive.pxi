@@ -1,5 +1,9 @@
 # The likelihood gradient of a Boltzmann machine: statistics of the data, less those of chains.
 
+cdef enum:
+    LEAST_ROUNDED_ROWS = 64  # in a smaller batch, building the tables is most of a product
+
+
 cdef float mismatch(Bits a, Bits b, Py_ssize_t n_rows) noexcept nogil:
     cdef int64_t differing = distance(
         <uint64_t *> a.data, <uint64_t *> b.data, n_rows * a.stride // 8
@@ -33,6 +37,7 @@ cdef class ContrastiveLearner(Learner):
         self.n_particles = 0 if particles is None else len(particles)
         most_rows = max(batch_size, self.n_particles)
         Learner.__init__(self, machine, batch_size, most_rows, seed)
+        self.net.is_rounded = batch_size >= LEAST_ROUNDED_ROWS
         self.data = new_activity(self.arena, &self.net, batch_size)
         self.chains = new_chains(self.arena, &self.net, most_rows)
         if self.n_particles:
@@ -72,8 +77,10 @@ cdef class ContrastiveLearner(Learner):
             sample_outer(net, chains, n_rows, stream)
             sample_hidden(net, chains, n_rows, stream)
         sample_outer(net, chains, n_rows, stream)
-        binary_product(chains.visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.hidden)
-        binary_product(chains.top, n_rows, net.upper.inward, 1, a.hidden, a.hidden)
+        either_product(
+            net.is_rounded, chains.visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.hidden
+        )
+        either_product(net.is_rounded, chains.top, n_rows, net.upper.inward, 1, a.hidden, a.hidden)
         squash(a.hidden, n_rows, net.hidden.gain, a.hidden)
         if net.top.size:
             infer_top(net, n_rows, a)
@@ -87,8 +94,9 @@ cdef class ContrastiveLearner(Learner):
         cdef Matrix lower = self.lower.gradient, upper = self.upper.gradient
         self.by_unit.columns = n_rows
         transpose_bits(visible, n_rows, self.by_unit)
-        binary_product(
-            self.by_unit, visible.columns, a.hidden, scale, self.zeros if positive else lower, lower
+        either_product(
+            self.net.is_rounded, self.by_unit, visible.columns, a.hidden, scale,
+            self.zeros if positive else lower, lower,
         )
         dense_product(
             transposed(a.top, n_rows), a.hidden, scale, self.zeros if positive else upper, upper

@@ -59,23 +59,28 @@ cdef void transpose(Matrix source, Matrix target) noexcept nogil:
 
 
 cdef void transpose_bits(Bits source, Py_ssize_t n_rows, Bits target) noexcept nogil:
-    """Transposes 8 × 8 blocks, each held in one word. Bits past `n_rows` come out as 0."""
-    cdef Py_ssize_t row, byte, i
-    cdef uint64_t block, swap
+    """Transposes 64 × 64 blocks by swapping ever smaller quarters. Bits past `n_rows` are 0."""
+    cdef uint64_t block[64]
+    cdef uint64_t mask, swap
+    cdef Py_ssize_t row, column, i, first
+    cdef int level, half
     memset(target.data, 0, target.stride * source.columns)
-    for row in range(0, n_rows, 8):
-        for byte in range((source.columns + 7) >> 3):
-            block = 0
-            for i in range(min(8, n_rows - row)):
-                block |= <uint64_t> source.data[(row + i) * source.stride + byte] << (8 * i)
-            swap = (block ^ (block >> 7)) & 0x00AA00AA00AA00AAULL
-            block ^= swap ^ (swap << 7)
-            swap = (block ^ (block >> 14)) & 0x0000CCCC0000CCCCULL
-            block ^= swap ^ (swap << 14)
-            swap = (block ^ (block >> 28)) & 0x00000000F0F0F0F0ULL
-            block ^= swap ^ (swap << 28)
-            for i in range(8):
-                target.data[(8 * byte + i) * target.stride + (row >> 3)] = (block >> (8 * i)) & 255
+    for row in range(0, n_rows, 64):
+        for column in range(0, source.columns, 64):
+            memset(block, 0, sizeof(block))
+            for i in range(min(64, n_rows - row)):
+                memcpy(&block[i], source.data + (row + i) * source.stride + (column >> 3), 8)
+            mask = 0xFFFFFFFFULL
+            for level in range(6):
+                half = 32 >> level
+                for first in range(1 << level):
+                    for i in range(2 * half * first, 2 * half * first + half):
+                        swap = ((block[i] >> half) ^ block[i + half]) & mask
+                        block[i] ^= swap << half
+                        block[i + half] ^= swap
+                mask ^= mask << (half >> 1)
+            for i in range(min(64, source.columns - column)):
+                memcpy(target.data + (column + i) * target.stride + (row >> 3), &block[i], 8)
 
 
 @cython.final

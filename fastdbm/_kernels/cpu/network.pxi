@@ -23,6 +23,7 @@ ctypedef struct Net:
     Layer visible, hidden, top
     Link lower, upper
     float first_pass_gain
+    bint is_rounded  # whether probabilities and gradients may come from products of 16 bits
 
 
 ctypedef struct Activity:  # room for the hidden layers' probabilities on a batch
@@ -60,7 +61,9 @@ cdef void first_pass(const Net *net, Bits visible, Py_ssize_t n_rows, Activity *
     """The hidden layer's probabilities before the top layer has a state: it rests at its offset."""
     cdef Py_ssize_t row, column
     cdef vec field, extra
-    binary_product(visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.from_visible)
+    either_product(
+        net.is_rounded, visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.from_visible
+    )
     if net.top.size == 0:
         squash(a.from_visible, n_rows, net.hidden.gain, a.hidden)
         return

@@ -147,7 +147,7 @@ cdef class SpinSums:
                     for row in range(count):
                         add_rows(&masks[first + row, 0], n_words, self.products, row_of(block, row))
                 else:
-                    binary_product(
+                    rounded_product(
                         view_bits(masks, first, self.n_rows), count, self.products, 1, self.zeros,
                         block,
                     )

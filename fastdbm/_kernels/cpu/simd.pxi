@@ -24,6 +24,7 @@ cdef extern from "simd.h" nogil:
     vec vec_from_bits(unsigned)
     unsigned vec_less(vec, vec)
     uvec uvec_load(const uint32_t *)
+    uvec uvec_splat(uint32_t)
     uvec uvec_add(uvec, uvec)
     uvec uvec_xor(uvec, uvec)
     uvec uvec_left(uvec, int)

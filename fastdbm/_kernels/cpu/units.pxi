@@ -55,7 +55,7 @@ cdef void half_sweep(
         start = columns_of(bias, first, TILE)
         tile.columns = start.columns
         for i in range(n_inputs):
-            binary_product(
+            rounded_product(
                 inputs[i].states, n_rows, columns_of(inputs[i].weights, first, TILE), 1, start, tile
             )
             start = tile

@@ -16,12 +16,19 @@ cdef Motion new_motion(Arena arena, Py_ssize_t rows, Py_ssize_t columns) except 
 
 cdef void add_column_sums(Matrix values, Py_ssize_t n_rows, float scale, Matrix out) noexcept nogil:
     cdef Py_ssize_t row, column
-    cdef vec total
+    cdef vec totals[4]  # of every fourth row, so that no addition waits for the last
+    cdef int i
     for column from 0 <= column < values.columns by LANES:
-        total = vec_splat(0)
-        for row in range(n_rows):
-            total = vec_add(total, vec_load(row_of(values, row) + column))
-        vec_store(out.data + column, vec_fma(total, vec_splat(scale), vec_load(out.data + column)))
+        for i in range(4):
+            totals[i] = vec_splat(0)
+        for row in range(0, n_rows, 4):
+            for i in range(4):
+                if row + i < n_rows:
+                    totals[i] = vec_add(totals[i], vec_load(row_of(values, row + i) + column))
+        totals[0] = vec_add(vec_add(totals[0], totals[1]), vec_add(totals[2], totals[3]))
+        vec_store(
+            out.data + column, vec_fma(totals[0], vec_splat(scale), vec_load(out.data + column))
+        )
 
 
 cdef void add_row_counts(Bits bits, float scale, Matrix out) noexcept nogil:

@@ -13,6 +13,7 @@ import numpy as np
 include "simd.pxi"
 include "matrix.pxi"
 include "products.pxi"
+include "rounded.pxi"
 include "units.pxi"
 include "network.pxi"
 include "updates.pxi"
