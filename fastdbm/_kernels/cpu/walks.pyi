@@ -11,6 +11,16 @@ class Walk: ...
 class Climb(Walk):
     def __init__(self, order: Int32s, n_words: int, seed: int, is_single_pass: bool) -> None: ...
 
+class Rounds(Walk):
+    def __init__(
+        self,
+        orders: Int32s,
+        n_words: int,
+        seed: int,
+        bar: float,
+        moved: Callable[[bytes, int, int], Packed] | None,
+    ) -> None: ...
+
 class Mix(Walk):
     def __init__(self, order: Int32s, spans: Int32s, donors: Packed, seed: int) -> None: ...
 

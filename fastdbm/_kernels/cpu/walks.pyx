@@ -112,6 +112,54 @@ cdef class Climb(Walk):
 
 
 @cython.final
+cdef class Rounds(Walk):
+    """Makes every move, and then the tied ones again for as long as a round brings a gain.
+
+    A string that scores `bar` or more makes all of them again. Round r takes the moves in row r of
+    `orders`, cyclically. `moved` is an `edit`; without it, move j flips bit j.
+    """
+
+    cdef const int32_t[:, ::1] orders
+    cdef double bar
+    cdef object moved
+
+    def __init__(self, orders, n_words, seed, bar, moved):
+        self.orders, self.n_words, self.seed = orders, n_words, seed
+        self.bar, self.moved, self.keeps_ties = bar, moved, True
+
+    cdef Py_ssize_t move_at(self, Cursor *cursor, Py_ssize_t step) noexcept:
+        cdef Py_ssize_t n_moves = self.orders.shape[1]
+        return self.orders[step // n_moves % self.orders.shape[0], (cursor.first_place + step) % n_moves]
+
+    cdef int change(self, Cursor *cursor, uint64_t *trial, edit) except -1:
+        cdef Py_ssize_t n_moves = self.orders.shape[1], move
+        cdef uint8_t *marks = <uint8_t *> (trial + self.n_words)
+        while True:
+            if cursor.step and cursor.step % n_moves == 0:
+                if cursor.quiet_steps >= n_moves:
+                    return False
+                if cursor.score >= self.bar:
+                    memset(marks, 0, n_moves)
+            move = self.move_at(cursor, cursor.step)
+            cursor.step += 1
+            cursor.quiet_steps += 1
+            if marks[move]:
+                continue
+            if self.moved is None:
+                trial[move >> 6] ^= 1ULL << (move & 63)
+                return True
+            if self.edited(cursor, trial, self.moved, move):
+                return True
+            marks[move] = LOST
+
+    cdef void note(self, Cursor *cursor, double score) noexcept:
+        cdef uint8_t *marks = <uint8_t *> (string_of(cursor) + 2 * self.n_words)
+        marks[self.move_at(cursor, cursor.step - 1)] = LOST * (score != cursor.score)
+        if score > cursor.score:
+            cursor.quiet_steps = 0
+
+
+@cython.final
 cdef class Mix(Walk):
     """For each group, a span of the bits in `order`, copies it from a donor that differs there."""
 

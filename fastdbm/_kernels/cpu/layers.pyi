@@ -1,0 +1,10 @@
+from typing import Any
+
+from fastdbm._types import Bytes, Packed
+
+class Layer:
+    def __init__(
+        self, n_units: int, below: Layer | None = None, arrays: tuple[Any, ...] | None = None
+    ) -> None: ...
+    def encoded(self, strings: Packed) -> Bytes: ...
+    def switch(self, string: Packed, unit: int, state: int) -> None: ...

@@ -1,0 +1,104 @@
+"""A stack of layers of softmax units, grown one layer at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbm._kernels.cpu import layers as kernel
+from fastdbm._plain import storable
+from fastdbm._types import Bytes, Floats, Ints, Packed
+from fastdbm.models._growing.factors import binary_features
+from fastdbm.models._growing.groups import dependent_groups
+
+_SMOOTHING = 0.02  # rows added to each side of a count; more would blur patterns seen only once
+
+
+@storable
+class Layer(NamedTuple):
+    """A restricted Boltzmann machine with sparse weights, whose hidden units are softmaxes.
+
+    Its inputs are binary features of the layer below, each connected to one of its units. With
+    unit u in state h[u], its energy is −Σ biases[u, h[u]] − Σ f[i] · weights[i, h[targets[i]]].
+    """
+
+    sources: Ints  # for each feature, in rising order, the lower unit that it reads
+    masks: np.ndarray  # and, as uint32, the states of that unit in which it is 1
+    targets: Ints
+    weights: Floats
+    biases: Floats  # −∞ for a state that the unit lacks
+
+    @classmethod
+    def fitted(cls, codes: Bytes, sources: Ints, masks: Ints) -> "Layer":
+        """A unit for each group of dependent features, with a state for each pattern seen."""
+        features = np.ascontiguousarray((masks >> codes[:, sources] & 1).T, np.uint8)
+        groups = dependent_groups(features)
+        seen = [_patterns(features[group]) for group in groups]
+        width = max(len(counts) for _, counts in seen)
+        targets = np.empty(len(sources), np.int64)
+        weights, biases = np.zeros((len(sources), width)), np.full((len(groups), width), -np.inf)
+        for unit, (group, (patterns, counts)) in enumerate(zip(groups, seen, strict=True)):
+            chances = (patterns * counts + _SMOOTHING) / (counts + 2 * _SMOOTHING)
+            targets[group] = unit
+            weights[group, : len(counts)] = np.log(chances / (1 - chances))
+            biases[unit, : len(counts)] = np.log(counts / len(codes)) + np.log1p(-chances).sum(0)
+        return cls(sources, masks.astype(np.uint32), targets, weights, biases)
+
+    def pruned(self, codes: Bytes) -> "Layer":
+        """Without the states that do not occur in these codes of its own."""
+        is_used = np.zeros(self.biases.shape, bool)
+        is_used[np.arange(codes.shape[1]), codes] = True
+        return self._replace(biases=np.where(is_used, self.biases, -np.inf))
+
+
+def _patterns(features: Bytes) -> tuple[Bytes, Ints]:
+    """The distinct columns, and how often each occurs."""
+    rows = np.ascontiguousarray(features.T).view(f"V{len(features)}").ravel()
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    return features[:, first], counts
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A move puts one unit of the top layer in one of its states, and decodes the change."""
+
+    n_bits: int
+    layers: tuple[Layer, ...] = ()
+
+    def deepened(self, strings: Packed) -> "Stack | None":
+        """With a new top layer, fitted to the strings' codes; None if no features there depend."""
+        codes = self._top.encoded(strings)
+        sources, masks = binary_features(codes)
+        if not self.layers:
+            sources, masks = np.arange(self.n_bits), np.full(self.n_bits, 2)
+        if len(sources) < 2:
+            return None
+        layer = Layer.fitted(codes, sources, masks)
+        if len(layer.biases) == len(sources):
+            return None
+        below = (*self.layers[:-1], self.layers[-1].pruned(codes)) if self.layers else ()
+        return Stack(self.n_bits, (*below, layer))
+
+    @property
+    def n_moves(self) -> int:
+        return len(self._moves)
+
+    def moved(self, given: bytes, move: int, seed: int) -> Packed:
+        string = np.frombuffer(given, np.uint64).copy()
+        self._top.switch(string, *self._moves[move])
+        return string
+
+    @cached_property
+    def _moves(self) -> list[list[int]]:
+        is_state = np.isfinite(self.layers[-1].biases)
+        moves: list[list[int]] = np.argwhere(is_state).tolist()
+        return moves
+
+    @cached_property
+    def _top(self) -> kernel.Layer:
+        top = kernel.Layer(self.n_bits)
+        for layer in self.layers:
+            top = kernel.Layer(len(layer.biases), top, tuple(layer))
+        return top
