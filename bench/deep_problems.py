@@ -40,17 +40,17 @@ def agreement(n_blocks, n_spins, rng):
 
 def hierarchy(n_blocks, n_spins, rng):
     """hgc: HIFF, on a random tree over all the spins."""
-    order = rng.permutation(n_blocks * n_spins)
+    level = np.eye(n_blocks * n_spins)[rng.permutation(n_blocks * n_spins)]
+    levels = []
+    while len(level := level[:-1:2] + level[1::2]):
+        levels.append(level)
+    nodes = np.concatenate(levels).T
+    sizes = nodes.sum(axis=0)
 
     def bonus(spins):
-        level, total = spins.reshape(len(spins), -1)[:, order], 0
-        while (n_pairs := level.shape[1] // 2) > 0:
-            left, right = level[:, : 2 * n_pairs : 2], level[:, 1::2]
-            level = np.where(left == right, left, 0)
-            total += (level != 0).sum(axis=1)
-        return total
+        return (abs(spins.reshape(len(spins), -1) @ nodes) == sizes).sum(axis=1)
 
-    return bonus, bonus(np.ones((1, n_blocks, n_spins), int))[0]
+    return bonus, len(sizes)
 
 
 def spiral(n_blocks, n_spins, rng):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastdbm._kernels.cpu.walks import CURSOR_WORDS
-from fastdbm._types import Floats, Ints, Packed
+from fastdbm._types import Bools, Floats, Ints, Packed
 from fastdbm.search._strategy import Scored
 
 
@@ -22,6 +22,12 @@ def members_of(team: Packed, n_words: int) -> Scored:
 
 def scores_of(team: Packed) -> Floats:
     return team.view(np.float64)[:, 0]
+
+
+def are_walking(team: Packed) -> Bools:
+    """After `walks.answer`: which rows have a trial."""
+    is_waiting: Bools = team[:, 3] != 0
+    return is_waiting
 
 
 def trials_of(team: Packed, n_words: int) -> Packed:

@@ -12,6 +12,7 @@ from fastdbm._types import Bytes, Floats, Ints, Packed
 from fastdbm.models._growing.factors import binary_features
 from fastdbm.models._growing.groups import dependent_groups
 
+Y=dict(skip=0)
 _SMOOTHING = 0.02  # rows added to each side of a count; more would blur patterns seen only once
 
 
@@ -67,19 +68,19 @@ class Stack:
     n_bits: int
     layers: tuple[Layer, ...] = ()
 
-    def deepened(self, strings: Packed) -> "Stack | None":
-        """With a new top layer, fitted to the strings' codes; None if no features there depend."""
+    def deepened(self, strings: Packed) -> "Stack":
+        """With a new top layer, fitted to the strings' codes in the present one."""
         codes = self._top.encoded(strings)
-        sources, masks = binary_features(codes)
         if not self.layers:
-            sources, masks = np.arange(self.n_bits), np.full(self.n_bits, 2)
+            layer = Layer.fitted(codes, np.arange(self.n_bits), np.full(self.n_bits, 2))
+            return Stack(self.n_bits, (layer,))
+        sources, masks = binary_features(codes)
         if len(sources) < 2:
-            return None
+            return Stack(self.n_bits)
         layer = Layer.fitted(codes, sources, masks)
         if len(layer.biases) == len(sources):
-            return None
-        below = (*self.layers[:-1], self.layers[-1].pruned(codes)) if self.layers else ()
-        return Stack(self.n_bits, (*below, layer))
+            return Stack(self.n_bits)
+        return Stack(self.n_bits, (*self.layers[:-1], self.layers[-1].pruned(codes), layer))
 
     @property
     def n_moves(self) -> int:
@@ -92,7 +93,9 @@ class Stack:
 
     @cached_property
     def _moves(self) -> list[list[int]]:
+        if not self.layers: return []
         is_state = np.isfinite(self.layers[-1].biases)
+        if Y['skip'] >= len(self.layers): is_state &= (np.bincount(self.layers[-1].targets) > 1)[:, None]
         moves: list[list[int]] = np.argwhere(is_state).tolist()
         return moves
 

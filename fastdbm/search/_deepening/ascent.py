@@ -1,0 +1,88 @@
+"""A population that climbs by one set of moves."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fastdbm._kernels.cpu import walks
+from fastdbm._plain import storable
+from fastdbm._types import Floats, Int32s, Packed
+from fastdbm.search._strategy import Scored
+from fastdbm.search._teams import are_walking, members_of, team_of, trials_of
+
+_ORDERS = 4  # a second round in the first one's order would only undo the ties that it kept
+
+
+class Moves(Protocol):
+    """What the search needs of a machine. The benchmarks' controls offer the same."""
+
+    @property
+    def n_moves(self) -> int: ...
+
+    def moved(self, given: bytes, move: int, seed: int) -> Packed: ...
+
+    def deepened(self, strings: Packed) -> Self: ...
+
+
+@storable
+class Ascent(NamedTuple):
+    """The best strings climb first, and few at once, so that an easy problem ends with them."""
+
+    moves: Moves | None  # None: flips of single bits
+    orders: Int32s  # of the moves
+    seed: int
+    starts: Scored
+    n_started: int
+    team: Packed
+    climbed: Scored  # in the order in which they ended
+
+    @classmethod
+    def begin(
+        cls, starts: Scored, moves: Moves | None, n_bits: int, rng: np.random.Generator
+    ) -> "Ascent":
+        n_moves = n_bits if moves is None else moves.n_moves
+        orders = rng.permuted(np.tile(np.arange(n_moves, dtype=np.int32), (_ORDERS, 1)), axis=1)
+        nobody, seed = starts.take(slice(0)), int(rng.integers(2**63))
+        return cls(moves, orders, seed, starts.best_first(), 0, team_of(nobody, n_moves), nobody)
+
+    @property
+    def has_gained(self) -> bool:
+        return bool((np.sort(self.climbed.scores) > self.starts.scores[::-1]).any())
+
+    def trials(self) -> Packed:
+        """There are none once a filled team is empty, which ends the ascent."""
+        return trials_of(self.team, self._n_words)
+
+    def filled(self, width: int, record: float) -> "Ascent":
+        """With `width` strings on their way, or twice as many as have ended, while any wait."""
+        ascent, n_moves = self, self.orders.shape[1]
+        while ascent.n_started < self.starts.size:
+            first, room = ascent.n_started, max(width, 2 * ascent.climbed.size) - len(ascent.team)
+            if room <= 0:
+                break
+            members = self.starts.take(slice(first, first + room))
+            places = np.random.default_rng([self.seed, first]).integers(n_moves, size=members.size)
+            team = team_of(members, n_moves, places)
+            walks.answer(self._walk(record), team, members.scores)
+            ascent = ascent._replace(n_started=first + members.size)
+            ascent = ascent._with_team(np.concatenate([ascent.team, team]))
+        return ascent
+
+    def after(self, scores: Floats, record: float) -> "Ascent":
+        team = self.team.copy()
+        walks.answer(self._walk(record), team, scores)
+        return self._with_team(team)
+
+    @property
+    def _n_words(self) -> int:
+        return int(self.starts.strings.shape[1])
+
+    def _walk(self, record: float) -> walks.Rounds:
+        moved = None if self.moves is None else self.moves.moved
+        return walks.Rounds(self.orders, self._n_words, self.seed, record, moved)
+
+    def _with_team(self, team: Packed) -> "Ascent":
+        if (is_walking := are_walking(team)).all():
+            return Ascent(*self[:5], team, self.climbed)
+        climbed = self.climbed.joined(members_of(team[~is_walking], self._n_words))
+        return self._replace(team=team[is_walking], climbed=climbed)
