@@ -10,9 +10,12 @@ import fastdbm
 PACKAGE = Path(__file__).parents[1] / "fastdbm"
 LAYERS = [
     "cli",
+    "adapters",
     "study",
-    "plot",
     "optimize",
+    "_report",
+    "plot",
+    "_explanation",
     "search",
     "trials",
     "space",

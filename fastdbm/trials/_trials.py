@@ -16,6 +16,7 @@ from fastdbm._kernels import bits
 from fastdbm._types import Ints
 from fastdbm.space._schema import Schema
 from fastdbm.trials._columns import columns_of
+from fastdbm.trials._display import trials_table
 from fastdbm.trials._outcomes import cause_of_failure
 from fastdbm.trials._ranking import Ranking
 from fastdbm.trials._rows import Rows
@@ -70,6 +71,9 @@ class Trials(Sequence[Trial]):
     def __repr__(self) -> str:
         return f"<Trials: {len(self):,}, of which {np.isnan(self._rows.values).sum():,} failed>"
 
+    def _repr_html_(self) -> str:
+        return trials_table(self)
+
     @overload
     def __getitem__(self, index: int) -> Trial: ...
 
@@ -110,10 +114,12 @@ class Trials(Sequence[Trial]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the same columns as UTF-8. Text that a spreadsheet would run gets an apostrophe."""
-        header = list(self._columns(self._rows.take(slice(0)), for_frame=False))
         parts = (self._columns(rows, for_frame=False).values() for rows in self._parts())
         rows = (row for columns in parts for row in zip(*columns, strict=True))
-        write_csv(Path(path).expanduser(), header, rows)
+        write_csv(Path(path).expanduser(), self._header(), rows)
+
+    def _header(self) -> list[Any]:
+        return list(self._columns(self._rows.take(slice(0)), for_frame=False))
 
     def _front(self) -> "Trials":
         return Trials(self._schema, self._n_bits, self._ranking, self._front_rows)
