@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastdbm.models import BayesianNetwork
+from fastdbm.models import BayesianNetwork, GrowingDBM
 from fastdbm.models._neural import NeuralModel
 from fastdbm.plot._figure import axes_or_new, labelled_places
 
@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def weights(model: NeuralModel, ax: "Axes | None" = None) -> "Figure":
+def weights(model: NeuralModel | GrowingDBM, ax: "Axes | None" = None) -> "Figure":
     """The first weight matrix of a DBM, RBM or DAE, as in Figure 2 of the DBM paper.
 
-    A row is a hidden unit; white is positive and black negative. Rows are ordered by where their
-    weight lies, so that units for one block of bits stand together.
+    A row is a hidden unit, or a state of one; white is positive and black negative. Rows are
+    ordered by where their weight lies, so that units for one block of bits stand together.
     """
-    if not isinstance(model, NeuralModel):
+    if not isinstance(model, NeuralModel | GrowingDBM):
         raise TypeError(f"weights needs a fitted DBM, RBM or DAE, not {model!r}")
     units = model.weights[0].T
     peaks = np.abs(units).max(axis=1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from fastdbm.models import BayesianNetwork
+from fastdbm.models import BayesianNetwork, GrowingDBM
 from fastdbm.models._neural import NeuralModel
 from fastdbm.plot._energy import interactions, layers
 from fastdbm.plot._figure import new_figure
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PANELS: list[tuple[type, Callable[[Any, "Axes"], object]]] = [
     (NeuralModel, weights),
+    (GrowingDBM, weights),
     (BayesianNetwork, network),
     (EnergyModel, interactions),
 ]

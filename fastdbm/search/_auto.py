@@ -2,6 +2,7 @@
 
 from fastdbm.search._bayes.opening import Opening
 from fastdbm.search._cliff import Cliff
+from fastdbm.search._deepening.member import DeepeningMember
 from fastdbm.search._directions import Directions
 from fastdbm.search._energy import Energy
 from fastdbm.search._measures.additive import Additive
@@ -18,4 +19,4 @@ def auto() -> Portfolio:
     openings = Additive(), Opening(), Neighbourhood()
     # Mixing comes before the energies, so that an easy problem ends after one climb.
     local_searches = Mixing(), ParetoSearch(), Directions(Mixing()), Replicates()
-    return Portfolio((*openings, *local_searches, Cliff(), Energy(), Energies()))
+    return Portfolio((*openings, *local_searches, Cliff(), Energy(), Energies(), DeepeningMember()))

@@ -5,11 +5,12 @@ from typing import Any
 
 from fastdbm._checks import one_of
 from fastdbm._types import Sense
-from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, SparseDBM, Univariate
+from fastdbm.models import DAE, DBM, RBM, BayesianNetwork, Univariate
 from fastdbm.problems._base import Problem
 from fastdbm.search._anneal.choice import strategy_for_terms
 from fastdbm.search._auto import auto
 from fastdbm.search._bayes import Bayes
+from fastdbm.search._deepening import Deepening
 from fastdbm.search._directions import Directions
 from fastdbm.search._eda import EDA
 from fastdbm.search._energy import Energy
@@ -26,15 +27,7 @@ METHODS: dict[str, Callable[[], Searcher[Any]]] = {
     "bayes": Bayes,
     "energy": Energy,
     "mixing": Mixing,
-    "dbm": lambda: EDA(
-        SparseDBM(),
-        replacement="restricted",
-        window=256,
-        climb=True,
-        refit_every=8,
-        max_generations=2000,
-        patience=24,
-    ),
+    "dbm": Deepening,
     "dbm-paper": lambda: EDA(DBM()),
     "rbm": lambda: EDA(RBM()),
     "dae": lambda: EDA(DAE()),

@@ -32,3 +32,9 @@ def are_walking(team: Packed) -> Bools:
 
 def trials_of(team: Packed, n_words: int) -> Packed:
     return team[:, CURSOR_WORDS + n_words : CURSOR_WORDS + 2 * n_words].copy()
+
+
+def with_trials(team: Packed, trials: Packed) -> Packed:
+    team, n_words = team.copy(), trials.shape[1]
+    team[:, CURSOR_WORDS + n_words : CURSOR_WORDS + 2 * n_words] = trials
+    return team

@@ -98,10 +98,11 @@ def test_one_climb_solves_onemax():
 
 
 @pytest.mark.parametrize("problem", [Trap(40, 5, scattered=True), HIFF(64)], ids=repr)
-def test_in_dbm_the_machine_does_the_work(problem):
+def test_a_sparse_machine_solves_what_independent_bits_cannot(problem):
     options = {"population_size": 100, "seed": 0}
-    result = solve(problem, method="dbm", **options)
-    without = dataclasses.replace(strategy_for("dbm"), model=Univariate())
+    method = EDA(SparseDBM(), replacement="restricted", window=256, climb=True, refit_every=8)
+    result = solve(problem, method=method, **options)
+    without = dataclasses.replace(method, model=Univariate())
     assert result.success
     assert not solve(problem, method=without, max_evaluations=3 * result.nfev, **options).success
 

@@ -1,6 +1,7 @@
 # The likeliest states of a deep Boltzmann machine's softmax units, one layer at a time.
 #
-# `models/_softmax_layer.py` says what a layer's arrays mean. They belong to one thread.
+# `models/_growing/stack.py` says what a layer's arrays mean. A layer holds its own scratch, so
+# `encoded`, which releases the GIL, needs one that no other thread uses.
 
 cimport cython
 from libc.math cimport INFINITY

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastdbm._kernels.cpu import layers as kernel
 from fastdbm._plain import storable
-from fastdbm._types import Bytes, Floats, Ints, Packed
+from fastdbm._types import Bools, Bytes, Floats, Ints, Packed
 from fastdbm.models._growing.factors import binary_features
 from fastdbm.models._growing.groups import dependent_groups
 
-Y=dict(skip=0)
+_MOST_LAYERS = 20  # layers that join their units in pairs have covered a million bits by then
 _SMOOTHING = 0.02  # rows added to each side of a count; more would blur patterns seen only once
 
 
@@ -46,6 +46,10 @@ class Layer(NamedTuple):
             biases[unit, : len(counts)] = np.log(counts / len(codes)) + np.log1p(-chances).sum(0)
         return cls(sources, masks.astype(np.uint32), targets, weights, biases)
 
+    @property
+    def is_state(self) -> Bools:
+        return np.isfinite(self.biases)
+
     def pruned(self, codes: Bytes) -> "Layer":
         """Without the states that do not occur in these codes of its own."""
         is_used = np.zeros(self.biases.shape, bool)
@@ -68,18 +72,32 @@ class Stack:
     n_bits: int
     layers: tuple[Layer, ...] = ()
 
-    def deepened(self, strings: Packed) -> "Stack":
-        """With a new top layer, fitted to the strings' codes in the present one."""
-        codes = self._top.encoded(strings)
+    @property
+    def depth(self) -> int:
+        return len(self.layers)
+
+    def up_to(self, depth: int) -> "Stack":
+        return Stack(self.n_bits, self.layers[:depth])
+
+    def encoded(self, strings: Packed) -> Bytes:
+        """The likeliest state of each top unit, a row a string."""
+        return self._new_kernel().encoded(strings)
+
+    def deepened(self, strings: Packed) -> "Stack | None":
+        """With a new top layer, fitted to the strings' codes in the present one.
+
+        None if no unit of a second or later layer would join two of those below.
+        """
+        codes = self.encoded(strings)
         if not self.layers:
-            layer = Layer.fitted(codes, np.arange(self.n_bits), np.full(self.n_bits, 2))
+            layer = Layer.fitted(codes, np.arange(self.n_bits), np.full(self.n_bits, 0b10))
             return Stack(self.n_bits, (layer,))
         sources, masks = binary_features(codes)
-        if len(sources) < 2:
-            return Stack(self.n_bits)
+        if len(sources) < 2 or self.depth == _MOST_LAYERS:
+            return None
         layer = Layer.fitted(codes, sources, masks)
-        if len(layer.biases) == len(sources):
-            return Stack(self.n_bits)
+        if len(set(zip(sources, layer.targets, strict=True))) == len(layer.biases):
+            return None
         return Stack(self.n_bits, (*self.layers[:-1], self.layers[-1].pruned(codes), layer))
 
     @property
@@ -88,19 +106,19 @@ class Stack:
 
     def moved(self, given: bytes, move: int, seed: int) -> Packed:
         string = np.frombuffer(given, np.uint64).copy()
-        self._top.switch(string, *self._moves[move])
+        self._kernel.switch(string, *self._moves[move])
         return string
 
     @cached_property
     def _moves(self) -> list[list[int]]:
-        if not self.layers: return []
-        is_state = np.isfinite(self.layers[-1].biases)
-        if Y['skip'] >= len(self.layers): is_state &= (np.bincount(self.layers[-1].targets) > 1)[:, None]
-        moves: list[list[int]] = np.argwhere(is_state).tolist()
+        moves: list[list[int]] = np.argwhere(self.layers[-1].is_state).tolist()
         return moves
 
     @cached_property
-    def _top(self) -> kernel.Layer:
+    def _kernel(self) -> kernel.Layer:
+        return self._new_kernel()
+
+    def _new_kernel(self) -> kernel.Layer:
         top = kernel.Layer(self.n_bits)
         for layer in self.layers:
             top = kernel.Layer(len(layer.biases), top, tuple(layer))

@@ -4,7 +4,6 @@ The loop is that of Caldwell et al.'s Deep Optimisation (2022), who use an autoe
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,15 +13,18 @@ from fastdbm._checks import MAX_POPULATION_BITS, whole_number
 from fastdbm._kernels import bits
 from fastdbm._plain import storable
 from fastdbm._types import Packed
+from fastdbm.models._growing import GrowingDBM
 from fastdbm.models._growing.stack import Stack
 from fastdbm.search._context import Context
 from fastdbm.search._deepening.ascent import Ascent, Moves
 from fastdbm.search._strategy import Generational, Scored
 
-X = dict(first=4, growth=1.5, regrow=1,sel=0)
 _STREAM = 13
-_LARGEST_SIZE = 25_600
-_FRUITLESS_GROWTH = 8
+_FIRST_SIZE = 4  # times log₂ of the bits; a tie between two bits then stands out among all pairs
+_MOST_TOLD = 8  # each costs a climb, and told points are often alike
+_GROWTH = 1.5  # of the local optima in a round; all rounds then cost three times the last
+_LARGEST_SIZE = 25_600  # as for the EDAs
+_FRUITLESS_GROWTH = 8  # of the optima since the last record, to end a run that has no stop rule
 
 
 @storable
@@ -35,15 +37,15 @@ class DeepeningState(NamedTuple):
     step: int = 0
 
 
+@storable
 @dataclass(frozen=True)
 class Deepening(Generational[DeepeningState]):
     """In a round, random strings climb by single bits, and join the local optima of earlier rounds.
 
     A layer is fitted to those, and they all climb in it. The next layer is fitted to where they
-    end, and so on, until one brings no gain.
+    end, and so on. When one brings no gain the machine starts anew from those strings, and the
+    round ends once its first layer brings none.
     """
-
-    visible_layer: Callable[[int], Moves] = Stack
 
     def _start(self, context: Context) -> DeepeningState:
         whole_number("population_size", context.population_size or 1, most=_size_limit(context))
@@ -56,7 +58,7 @@ class Deepening(Generational[DeepeningState]):
             ascent = state.ascent.filled(context.concurrency, context.seen.best_score)
             if len(trials := ascent.trials()):
                 return DeepeningState(state.optima, ascent, *state[2:]), trials
-            state = self._one_layer_up(context, state._replace(step=state.step + 1), ascent)
+            state = self._after(context, state._replace(step=state.step + 1), ascent)
         if context.seen.best_score > state.record or not state.record_size:
             state = state._replace(record=context.seen.best_score, record_size=state.optima.size)
         if (n_new := _next_size(context, state) - state.optima.size) <= 0:
@@ -66,34 +68,46 @@ class Deepening(Generational[DeepeningState]):
 
     def _observe(self, context: Context, state: DeepeningState, proposal: Scored) -> DeepeningState:
         if state.ascent is not None:
-            ascent = state.ascent.after(proposal.scores, context.seen.best_score)
+            ascent = state.ascent.after(proposal, context.seen.best_score)
             return DeepeningState(state.optima, ascent, *state[2:])
         return state._replace(ascent=_ascent(context, state, proposal, None))
 
-    def _one_layer_up(
-        self, context: Context, state: DeepeningState, ended: Ascent
-    ) -> DeepeningState:
-        visible, population = self.visible_layer(context.n_bits), ended.climbed
-        if ended.moves is None:
+    def _absorb(self, context: Context, state: DeepeningState, evidence: Scored) -> DeepeningState:
+        """Points told at the start climb first. Of later ones, the best joins the next ascent."""
+        if state.ascent is not None:
+            return state
+        starts = evidence.best_first().take(slice(max(_MOST_TOLD, context.concurrency)))
+        return state._replace(ascent=_ascent(context, state, starts, None))
+
+    def _runs_on(self, device: str) -> bool:
+        """A built-in problem can use any device. The fit only counts, and stays on the CPU."""
+        return True
+
+    def _model(self, context: Context, state: DeepeningState) -> object:
+        machine = state.machine
+        return GrowingDBM._of(machine, context.seed) if isinstance(machine, Stack) else None
+
+    def _without_layers(self, n_bits: int) -> Moves:
+        return Stack(n_bits)
+
+    def _after(self, context: Context, state: DeepeningState, ended: Ascent) -> DeepeningState:
+        """With the next ascent of the round, if there is one."""
+        population, last, machine = ended.climbed, ended.moves, None
+        if last is None:
             population = state.optima.joined(population)
             state = state._replace(optima=population)
-            if X['sel']: population = population.best_first().take(slice(max(32, int(X['sel']*population.size))))
-        if ended.moves is None or ended.has_gained:
-            machine = (ended.moves or visible).deepened(population.strings)
-            if not machine.n_moves and ended.moves is not None and X['regrow']:
-                machine = visible.deepened(population.strings)
-        elif len(ended.moves.layers) > 1 and X['regrow']:
-            machine = visible.deepened(population.strings)
-        else:
-            machine = visible
-        if not machine.n_moves:
+        elif ended.has_gained:
+            machine = last.deepened(population.strings)
+        elif last.depth == 1:
+            return state._replace(ascent=None)
+        # Better strings may show a first layer what the plain local optima did not.
+        machine = machine or self._without_layers(context.n_bits).deepened(population.strings)
+        if machine is None:
             return state._replace(ascent=None)
         return state._replace(machine=machine, ascent=_ascent(context, state, population, machine))
 
 
-def _ascent(
-    context: Context, state: DeepeningState, starts: Scored, moves: Moves | None
-) -> Ascent:
+def _ascent(context: Context, state: DeepeningState, starts: Scored, moves: Moves | None) -> Ascent:
     """The run's best point, whoever found it, takes the place of the worst string."""
     seen = context.seen
     if seen.best_score > starts.scores.max():
@@ -108,8 +122,8 @@ def _next_size(context: Context, state: DeepeningState) -> int:
     if most is None:
         is_fruitless = size > _FRUITLESS_GROWTH * state.record_size and not context.has_stop_rule
         most = size if is_fruitless else min(_LARGEST_SIZE, _size_limit(context))
-    first = X["first"] * math.log2(context.n_bits + 1)
-    return min(most, math.ceil(max(first, X["growth"] * size, size + context.concurrency)))
+    first = _FIRST_SIZE * math.log2(context.n_bits + 1)
+    return min(most, math.ceil(max(first, _GROWTH * size, size + context.concurrency)))
 
 
 def _size_limit(context: Context) -> int:

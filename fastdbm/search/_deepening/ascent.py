@@ -1,14 +1,14 @@
 """A population that climbs by one set of moves."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fastdbm._kernels.cpu import walks
 from fastdbm._plain import storable
-from fastdbm._types import Floats, Int32s, Packed
+from fastdbm._types import Int32s, Packed
 from fastdbm.search._strategy import Scored
-from fastdbm.search._teams import are_walking, members_of, team_of, trials_of
+from fastdbm.search._teams import are_walking, members_of, team_of, trials_of, with_trials
 
 _ORDERS = 4  # a second round in the first one's order would only undo the ties that it kept
 
@@ -17,11 +17,14 @@ class Moves(Protocol):
     """What the search needs of a machine. The benchmarks' controls offer the same."""
 
     @property
+    def depth(self) -> int: ...
+
+    @property
     def n_moves(self) -> int: ...
 
     def moved(self, given: bytes, move: int, seed: int) -> Packed: ...
 
-    def deepened(self, strings: Packed) -> Self: ...
+    def deepened(self, strings: Packed) -> "Moves | None": ...
 
 
 @storable
@@ -68,9 +71,10 @@ class Ascent(NamedTuple):
             ascent = ascent._with_team(np.concatenate([ascent.team, team]))
         return ascent
 
-    def after(self, scores: Floats, record: float) -> "Ascent":
-        team = self.team.copy()
-        walks.answer(self._walk(record), team, scores)
+    def after(self, trials: Scored, record: float) -> "Ascent":
+        """The trials may have been repaired, and a string that keeps one keeps the repair."""
+        team = with_trials(self.team, trials.strings)
+        walks.answer(self._walk(record), team, trials.scores)
         return self._with_team(team)
 
     @property

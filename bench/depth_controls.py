@@ -1,0 +1,55 @@
+"""The loop of `dbm` with another model in place of its deep machine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastdbm._kernels import bits
+from fastdbm.models._growing.stack import Stack
+from fastdbm.search._deepening import Deepening
+from fastdbm.search._mixing.pyramid import _groups
+
+
+class Shallow(Stack):
+    """Where `dbm` would add a second layer, the loop fits the first anew to the better strings."""
+
+    def deepened(self, strings):
+        return None if self.layers else Shallow(self.n_bits, super().deepened(strings).layers)
+
+
+class OneHiddenLayer(Deepening):
+    def _without_layers(self, n_bits):
+        return Shallow(n_bits)
+
+
+@dataclass(frozen=True)
+class Crossover:
+    """A move copies one group of `mixing`'s linkage tree from a random donor that differs there."""
+
+    n_bits: int
+    masks: np.ndarray = ()
+    donors: tuple = ()  # for each group, its part of each string
+    depth = 1
+
+    @property
+    def n_moves(self):
+        return len(self.masks)
+
+    def deepened(self, strings):
+        order, spans = _groups(strings, self.n_bits, np.random.default_rng(len(strings)))
+        if not len(spans):
+            return None
+        places = order.argsort()
+        masks = bits.pack((spans[:, :1] <= places) & (places < spans[:, 1:]))
+        return Crossover(self.n_bits, masks, tuple(strings & mask for mask in masks))
+
+    def moved(self, given, move, seed):
+        string = np.frombuffer(given, np.uint64)
+        changes = self.donors[move] ^ (string & self.masks[move])
+        (differing,) = changes.any(axis=1).nonzero()
+        return string ^ changes[differing[seed % len(differing)]] if len(differing) else string
+
+
+class LinkageTree(Deepening):
+    def _without_layers(self, n_bits):
+        return Crossover(n_bits)

@@ -1,0 +1,58 @@
+"""When the default method calls on the search in layers, and how much it gives it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fastdbm._plain import storable
+from fastdbm._types import Packed
+from fastdbm.search._context import Context
+from fastdbm.search._deepening import Deepening
+from fastdbm.search._generations import Generations, GenerationsState
+from fastdbm.search._strategy import Strategy
+
+_SEARCH = Generations(Deepening())
+_LEAST_BITS, _MOST_BITS = 16, 2048  # the others soon exhaust fewer; more are grouped in stretches
+_WAIT_A_BIT = 100
+_WARM_UP_A_BIT = 200
+_LEAST_PRICE, _MOST_PRICE = 0.25, 4
+
+
+@storable
+class MemberState(NamedTuple):
+    search: GenerationsState
+    spent: float
+    n_trials: int = 0
+    record_trials: int = 0  # `n_trials` at the last record that it set
+    record_row: int = -1  # the table's best row, when it last looked
+
+
+@dataclass(frozen=True)
+class DeepeningMember(Strategy[MemberState]):
+    def _suits(self, context: Context) -> bool:
+        is_flags = context.domain.coding.is_one_bit_a_column
+        is_exact = context.cache and len(context.table.ranking.goals) == 1
+        return is_flags and is_exact and _LEAST_BITS <= context.n_bits <= _MOST_BITS
+
+    def _start(self, context: Context) -> MemberState:
+        return MemberState(_SEARCH._start(_unsized(context)), _WAIT_A_BIT * context.n_bits)
+
+    def _spent(self, context: Context, state: MemberState) -> float:
+        return state.spent
+
+    def _propose(self, context: Context, state: MemberState) -> tuple[MemberState, Packed | None]:
+        seen, last, record_trials = context.seen, state.search.proposal, state.record_trials
+        if seen.best_row != state.record_row and last is not None:
+            is_its_own = (last.points == seen.strings[seen.best_row]).all(axis=1).any()
+            record_trials = state.n_trials if is_its_own else record_trials
+        search, points = _SEARCH._propose(_unsized(context), state.search)
+        if points is None:
+            return state, None
+        n_new = len(seen.unseen(points))
+        grace = max(_WARM_UP_A_BIT * context.n_bits, 2 * record_trials)
+        price = min(_MOST_PRICE, _LEAST_PRICE * max(1, state.n_trials / grace) ** 2)
+        spent, n_trials = state.spent + price * n_new, state.n_trials + n_new
+        return MemberState(search, spent, n_trials, record_trials, seen.best_row), points
+
+
+def _unsized(context: Context) -> Context:
+    return context._replace(population_size=None)
