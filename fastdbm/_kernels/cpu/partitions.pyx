@@ -37,7 +37,7 @@ cdef class Partition:
     cdef int64_t[::1] group_of, widths, n_cells
     cdef int64_t[:, ::1] counts
     cdef uint64_t[:, :, ::1] cells
-    cdef double[::1] scores, gains
+    cdef double[::1] evidence, gains
 
     def __init__(self, columns, every_row, table):
         self.columns, self.every_row, self.table = columns, every_row, table
@@ -47,16 +47,17 @@ cdef class Partition:
         self.widths, self.n_cells = np.zeros((2, self.n), np.int64)
         self.counts = np.zeros((self.n, MOST_CELLS), np.int64)
         self.cells = np.zeros((self.n, MOST_CELLS, self.n_words), np.uint64)
-        self.scores, self.gains = np.zeros((2, self.n))
+        self.evidence, self.gains = np.zeros((2, self.n))
         for group in range(self.n):
             self.rebuild(group)
 
-    def groups(self):
-        """A label for each column."""
+    def labels(self):
+        """Each column's group."""
         return np.array(self.group_of)
 
-    def score(self):
-        return np.sum(self.scores)
+    def scores(self):
+        """By label; 0 where no group has it."""
+        return np.array(self.evidence)
 
     def sweep(self, double temperature, double penalty, uint64_t seed):
         """Draw each column's group in turn, given the others'. At 0 it takes the best.
@@ -82,7 +83,7 @@ cdef class Partition:
                 best, most = -1, penalty
                 for other in range(self.n if self.widths[group] else 0):
                     if other != group and self.widths[other]:
-                        gain = self.joined(group, other) - self.scores[group] - self.scores[other]
+                        gain = self.joined(group, other) - self.evidence[group] - self.evidence[other]
                         if gain > most:
                             best, most = other, gain
                 if best >= 0:
@@ -103,7 +104,7 @@ cdef class Partition:
         for group in range(self.n):
             self.gains[group] = -INFINITY
             if self.widths[group] or not has_empty:
-                self.gains[group] = self.widened(group, column) - self.scores[group]
+                self.gains[group] = self.widened(group, column) - self.evidence[group]
                 self.gains[group] -= penalty * (self.widths[group] > 0)
                 has_empty |= self.widths[group] == 0
                 if self.gains[group] > self.gains[best]:
@@ -171,6 +172,6 @@ cdef class Partition:
                     self.counts[group, n_cells] = ones
                     self.counts[group, cell] -= ones
                     n_cells += 1
-        self.widths[group], self.n_cells[group], self.scores[group] = width, n_cells, self.constant
+        self.widths[group], self.n_cells[group], self.evidence[group] = width, n_cells, self.constant
         for cell in range(n_cells):
-            self.scores[group] += self.cell_score(width, self.counts[group, cell])
+            self.evidence[group] += self.cell_score(width, self.counts[group, cell])
