@@ -10,7 +10,7 @@ import numpy as np
 
 cdef enum:
     MOST_CELLS = 32
-    NEGLIGIBLE = 12  # nats below the best choice, at which a draw spares itself the exponential
+    NEGLIGIBLE = 10  # nats below the best choice, at which a draw spares itself the exponential
 
 MOST_PATTERNS = MOST_CELLS
 
@@ -121,9 +121,14 @@ cdef class Partition:
                 return group
         return best
 
-    cdef inline double cell_score(self, Py_ssize_t width, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t row = min(width, self.table.shape[0] - 1)
-        return self.table[row, count] - (count > 0) * (width - row) * M_LN2
+    cdef inline const double *row_for(self, Py_ssize_t width) noexcept nogil:
+        return &self.table[min(width, self.table.shape[0] - 1), 0]
+
+    cdef inline double base_score(self, Py_ssize_t width, Py_ssize_t n_cells) noexcept nogil:
+        """The part of a group's score that does not depend on its cells' counts."""
+        if n_cells > MOST_CELLS:
+            return -INFINITY
+        return self.constant - n_cells * max(0, width + 1 - self.table.shape[0]) * M_LN2
 
     cdef inline Py_ssize_t shared(self, const uint64_t *a, const uint64_t *b) noexcept nogil:
         cdef Py_ssize_t word, count = 0
@@ -134,25 +139,26 @@ cdef class Partition:
     cdef inline double widened(self, Py_ssize_t group, Py_ssize_t column) noexcept nogil:
         """The group's score with the column."""
         cdef Py_ssize_t cell, ones, zeros, n_cells = 0, width = self.widths[group] + 1
-        cdef double score = self.constant
+        cdef const double *scores = self.row_for(width)
+        cdef double score = 0
         for cell in range(self.n_cells[group]):
             ones = self.shared(&self.cells[group, cell, 0], &self.columns[column, 0])
             zeros = self.counts[group, cell] - ones
-            score += self.cell_score(width, ones) + self.cell_score(width, zeros)
+            score += scores[ones] + scores[zeros]
             n_cells += (ones > 0) + (zeros > 0)
-        return score if n_cells <= MOST_CELLS else -INFINITY
+        return score + self.base_score(width, n_cells)
 
     cdef double joined(self, Py_ssize_t group, Py_ssize_t other) noexcept nogil:
         cdef Py_ssize_t i, j, count, n_cells = 0, width = self.widths[group] + self.widths[other]
-        cdef double score = self.constant
+        cdef double score = 0
         for i in range(self.n_cells[group]):
             for j in range(self.n_cells[other]):
                 count = self.shared(&self.cells[group, i, 0], &self.cells[other, j, 0])
-                score += self.cell_score(width, count)
+                score += self.row_for(width)[count]
                 n_cells += count > 0
             if n_cells > MOST_CELLS:
-                return -INFINITY
-        return score
+                break
+        return score + self.base_score(width, n_cells)
 
     cdef void rebuild(self, Py_ssize_t group) noexcept nogil:
         cdef Py_ssize_t column, cell, word, ones, n_cells = 1, width = 0
@@ -172,6 +178,7 @@ cdef class Partition:
                     self.counts[group, n_cells] = ones
                     self.counts[group, cell] -= ones
                     n_cells += 1
-        self.widths[group], self.n_cells[group], self.evidence[group] = width, n_cells, self.constant
+        self.widths[group], self.n_cells[group] = width, n_cells
+        self.evidence[group] = self.base_score(width, n_cells)
         for cell in range(n_cells):
-            self.evidence[group] += self.cell_score(width, self.counts[group, cell])
+            self.evidence[group] += self.row_for(width)[self.counts[group, cell]]

@@ -19,7 +19,7 @@ _WIDEST_TABLE = 16  # beyond so many features, a pattern's prior rows vanish bes
 _MOST_AT_ONCE = 2048  # features; a sweep costs the square of this, so more are grouped by stretches
 _MOST_ROWS = 1024  # far more than a group of 32 patterns needs to show
 _SWEEPS_A_FEATURE = 2  # features that depend only as a triple have to meet by chance
-_MOST_WORK = 4e7  # sweeps × features² × words, which holds a fit to a fraction of a second
+_MOST_WORK = 1000  # sweeps × features × words a row: a fit then takes about as long as its climbs
 _HOT, _COLD = 1.8, 0.7  # chance groups dissolve at the first, and real ones settle at the second
 
 
@@ -32,7 +32,7 @@ def dependent_groups(features: Bytes) -> list[Ints]:
     for first in range(0, len(features), _MOST_AT_ONCE):
         stretch = columns[first : first + _MOST_AT_ONCE]
         partition = Partition(stretch, every_row, table)
-        _anneal(partition, *stretch.shape)
+        _anneal(partition, len(stretch), features.shape[1])
         for group in _settled(partition, penalty):
             # No move of one feature can part two tight groups that met by chance.
             afresh = Partition(stretch[group], every_row, table)
@@ -53,9 +53,9 @@ def cell_scores(n_rows: int) -> Floats:
     return table
 
 
-def _anneal(partition: Partition, n_features: int, n_words: int) -> None:
+def _anneal(partition: Partition, n_features: int, n_rows: int) -> None:
     """With no penalty, since loose groups are where the tight ones start."""
-    affordable = math.ceil(_MOST_WORK / (n_features**2 * n_words))
+    affordable = math.ceil(_MOST_WORK * min(n_rows, 64) / n_features)
     temperatures = np.linspace(_HOT, _COLD, min(_SWEEPS_A_FEATURE * n_features, affordable))
     for number, temperature in enumerate(temperatures):
         check_deadline()

@@ -56,8 +56,11 @@ class Ascent(NamedTuple):
         """There are none once a filled team is empty, which ends the ascent."""
         return trials_of(self.team, self._n_words)
 
-    def filled(self, width: int, record: float) -> "Ascent":
-        """With `width` strings on their way, or twice as many as have ended, while any wait."""
+    def filled(self, width: int, bar: float) -> "Ascent":
+        """With `width` strings on their way, or twice as many as have ended, while any wait.
+
+        A string that scores `bar` or more tries its lost moves again after a gain.
+        """
         ascent, n_moves = self, self.orders.shape[1]
         while ascent.n_started < self.starts.size:
             first, room = ascent.n_started, max(width, 2 * ascent.climbed.size) - len(ascent.team)
@@ -66,24 +69,24 @@ class Ascent(NamedTuple):
             members = self.starts.take(slice(first, first + room))
             places = np.random.default_rng([self.seed, first]).integers(n_moves, size=members.size)
             team = team_of(members, n_moves, places)
-            walks.answer(self._walk(record), team, members.scores)
+            walks.answer(self._walk(bar), team, members.scores)
             ascent = ascent._replace(n_started=first + members.size)
             ascent = ascent._with_team(np.concatenate([ascent.team, team]))
         return ascent
 
-    def after(self, trials: Scored, record: float) -> "Ascent":
+    def after(self, trials: Scored, bar: float) -> "Ascent":
         """The trials may have been repaired, and a string that keeps one keeps the repair."""
         team = with_trials(self.team, trials.strings)
-        walks.answer(self._walk(record), team, trials.scores)
+        walks.answer(self._walk(bar), team, trials.scores)
         return self._with_team(team)
 
     @property
     def _n_words(self) -> int:
         return int(self.starts.strings.shape[1])
 
-    def _walk(self, record: float) -> walks.Rounds:
+    def _walk(self, bar: float) -> walks.Rounds:
         moved = None if self.moves is None else self.moves.moved
-        return walks.Rounds(self.orders, self._n_words, self.seed, record, moved)
+        return walks.Rounds(self.orders, self._n_words, self.seed, bar, moved)
 
     def _with_team(self, team: Packed) -> "Ascent":
         if (is_walking := are_walking(team)).all():

@@ -12,9 +12,15 @@ from fastdbm.search._strategy import Strategy
 
 _SEARCH = Generations(Deepening())
 _LEAST_BITS, _MOST_BITS = 16, 2048  # the others soon exhaust fewer; more are grouped in stretches
-_WAIT_A_BIT = 100
-_WARM_UP_A_BIT = 200
-_LEAST_PRICE, _MOST_PRICE = 0.25, 4
+_WAIT_A_BIT = 100  # mixing and the energy solve most of what they can in fewer evaluations
+_WARM_UP_A_BIT = 100  # about two rounds, which suffice where the bits hold a plain code
+# An evaluation's price is the number that it gives each other member.
+_LEAST_PRICE = 0.5  # the others have had their turn by then
+_MOST_PRICE = 5  # a search that sets no record costs the run a sixth, and may yet find a wide code
+# The first layer codes random strings in about 12% less, by chance, and four words of four
+# overlapping bits in at least 18% less.
+_LEAST_SAVING = 0.16
+_PRICE_WITHOUT_A_CODE = 100  # it then costs the run a hundredth, and looks again in each round
 
 
 @storable
@@ -24,10 +30,17 @@ class MemberState(NamedTuple):
     n_trials: int = 0
     record_trials: int = 0  # `n_trials` at the last record that it set
     record_row: int = -1  # the table's best row, when it last looked
+    has_code: bool = True  # whether its latest local optima showed one
 
 
 @dataclass(frozen=True)
 class DeepeningMember(Strategy[MemberState]):
+    """It waits until every other member has spent a fixed amount, which an easy run never reaches.
+
+    Its price then rises with the square of its evaluations, unless they keep setting records.
+    It all but stops where the first layer finds no code in the local optima.
+    """
+
     def _suits(self, context: Context) -> bool:
         is_flags = context.domain.coding.is_one_bit_a_column
         is_exact = context.cache and len(context.table.ranking.goals) == 1
@@ -47,12 +60,17 @@ class DeepeningMember(Strategy[MemberState]):
         search, points = _SEARCH._propose(_unsized(context), state.search)
         if points is None:
             return state, None
+        has_code, (optima, _, machine, *_) = state.has_code, search.inner
+        if optima.size > state.search.inner.optima.size:
+            has_code = machine.up_to(1).saving(optima.strings) >= _LEAST_SAVING
         n_new = len(seen.unseen(points))
         grace = max(_WARM_UP_A_BIT * context.n_bits, 2 * record_trials)
         price = min(_MOST_PRICE, _LEAST_PRICE * max(1, state.n_trials / grace) ** 2)
+        price = price if has_code else _PRICE_WITHOUT_A_CODE
         spent, n_trials = state.spent + price * n_new, state.n_trials + n_new
-        return MemberState(search, spent, n_trials, record_trials, seen.best_row), points
+        return MemberState(search, spent, n_trials, record_trials, seen.best_row, has_code), points
 
 
 def _unsized(context: Context) -> Context:
+    """`population_size` is for a method that was chosen by name."""
     return context._replace(population_size=None)
