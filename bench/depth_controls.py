@@ -22,6 +22,15 @@ class OneHiddenLayer(Deepening):
         return Shallow(n_bits)
 
 
+class OneLayerFittedOnce(OneHiddenLayer):
+    """Where `dbm` would add a second layer, the round ends."""
+
+    def _after(self, context, state, ended):
+        if ended.moves is None:
+            return super()._after(context, state, ended)
+        return state._replace(ascent=None)
+
+
 @dataclass(frozen=True)
 class Crossover:
     """A move copies one group of `mixing`'s linkage tree from a random donor that differs there."""

@@ -4,6 +4,8 @@ Each block of bits scores 1 if it is one of a code's words, and then stands for 
 environment rewards the spins. The bits are shuffled and masked.
 """
 
+import re
+
 import numpy as np
 
 # The word for each setting of the spins, counted in binary with −1 as 0.
@@ -18,14 +20,17 @@ KINDS = [f"{code}-{environment}" for code in CODES for environment in ENVIRONMEN
 
 
 def words_of(code, seed):
-    """A name such as 5x4 is a random code: four words of five bits, no two of them adjacent."""
+    """A name such as 5x4 is a random code: four words of five bits, no two of them adjacent.
+
+    In 5a4 they may be adjacent.
+    """
     if code in CODES:
         return 4, [int(word, 2) for word in CODES[code].split()]
-    width, n_words = map(int, code.split("x"))
+    width, n_words = map(int, re.split("[xa]", code))
     rng = np.random.default_rng([seed, width, n_words])
     while True:
         words = rng.choice(2**width, n_words, replace=False)
-        if (np.bitwise_count(words[:, None] ^ words) != 1).all():
+        if "a" in code or (np.bitwise_count(words[:, None] ^ words) != 1).all():
             return width, words.tolist()
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fastdbm._deadline import check_deadline
 from fastdbm._kernels.cpu import walks
 from fastdbm._plain import storable
 from fastdbm._types import Int32s, Packed
@@ -66,6 +67,7 @@ class Ascent(NamedTuple):
             first, room = ascent.n_started, max(width, 2 * ascent.climbed.size) - len(ascent.team)
             if room <= 0:
                 break
+            check_deadline()
             members = self.starts.take(slice(first, first + room))
             places = np.random.default_rng([self.seed, first]).integers(n_moves, size=members.size)
             team = team_of(members, n_moves, places)
