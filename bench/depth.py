@@ -17,7 +17,7 @@ from bench.depth_controls import LinkageTree, OneHiddenLayer, OneLayerFittedOnce
 from bench.journal import results
 from bench.problems.black_boxes import black_box
 from bench.problems.deep import ENVIRONMENTS, KINDS, DeepProblem
-from fastdbm.models import SparseDBM
+from bench.reach import SPARSE_EDA
 from fastdbm.study._tables import markdown_table
 
 METHODS = {
@@ -26,15 +26,7 @@ METHODS = {
     "One layer, fitted once": OneLayerFittedOnce(),
     "Linkage tree": LinkageTree(),
     "auto": "auto",
-    "EDA of SparseDBM": fastdbm.EDA(
-        SparseDBM(),
-        replacement="restricted",
-        window=256,
-        climb=True,
-        refit_every=8,
-        max_generations=2000,
-        patience=24,
-    ),
+    "EDA of SparseDBM": SPARSE_EDA,
 }
 BUDGET, LARGE_BUDGET = 200_000, 500_000
 UNSEEN = {"3x4": 48, "5x8": 80, "7x4": 56, "4a4": 64}  # random codes, and the problems' bits

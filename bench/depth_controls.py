@@ -9,6 +9,8 @@ from fastdbm.models._growing.stack import Stack
 from fastdbm.search._deepening import Deepening
 from fastdbm.search._mixing.pyramid import _groups
 
+FEW_PATTERNS = 8
+
 
 class Shallow(Stack):
     """Where `dbm` would add a second layer, the loop fits the first anew to the better strings."""
@@ -33,11 +35,15 @@ class OneLayerFittedOnce(OneHiddenLayer):
 
 @dataclass(frozen=True)
 class Crossover:
-    """A move copies one group of `mixing`'s linkage tree from a random donor that differs there."""
+    """A move copies one group of `mixing`'s linkage tree from a random donor that differs there.
+
+    A group with few patterns has a move for each, as a softmax unit does. That makes a stronger
+    control than one move a group.
+    """
 
     n_bits: int
-    masks: np.ndarray = ()
-    donors: tuple = ()  # for each group, its part of each string
+    masks: tuple = ()
+    donors: tuple = ()  # for each move, the patterns that it may copy
     depth = 1
 
     @property
@@ -50,7 +56,12 @@ class Crossover:
             return None
         places = order.argsort()
         masks = bits.pack((spans[:, :1] <= places) & (places < spans[:, 1:]))
-        return Crossover(self.n_bits, masks, tuple(strings & mask for mask in masks))
+        moves = []
+        for mask in masks:
+            patterns = np.unique(strings & mask, axis=0)
+            choices = patterns[:, None] if len(patterns) <= FEW_PATTERNS else [patterns]
+            moves += [(mask, donors) for donors in choices]
+        return Crossover(self.n_bits, *zip(*moves, strict=True))
 
     def moved(self, given, move, seed):
         string = np.frombuffer(given, np.uint64)

@@ -29,11 +29,12 @@ _FRUITLESS_GROWTH = 8  # of the optima since the last record, to end a run that 
 
 @storable
 class DeepeningState(NamedTuple):
-    optima: Scored  # under flips of single bits, of every round so far
+    optima: Scored  # under flips of single bits, of all rounds so far, or the latest that fit
     ascent: Ascent | None = None  # None between rounds
     machine: Moves | None = None  # the last that was climbed in
     record: float = -math.inf  # the best score when the last round ended
-    record_size: int = 0  # the number of optima when it was set
+    n_optima: int = 0  # found so far
+    record_optima: int = 0  # and when the record was set
     step: int = 0
 
 
@@ -59,9 +60,9 @@ class Deepening(Generational[DeepeningState]):
             if len(trials := ascent.trials()):
                 return DeepeningState(state.optima, ascent, *state[2:]), trials
             state = self._after(context, state._replace(step=state.step + 1), ascent)
-        if context.seen.best_score > state.record or not state.record_size:
-            state = state._replace(record=context.seen.best_score, record_size=state.optima.size)
-        if (n_new := _next_size(context, state) - state.optima.size) <= 0:
+        if context.seen.best_score > state.record or not state.record_optima:
+            state = state._replace(record=context.seen.best_score, record_optima=state.n_optima)
+        if not (n_new := _n_new_strings(context, state)):
             return state, None
         rng = context.rng(_STREAM, state.step + 1)
         return state._replace(step=state.step + 1), bits.random_strings(n_new, context.n_bits, rng)
@@ -94,8 +95,8 @@ class Deepening(Generational[DeepeningState]):
         """With the next ascent of the round, if there is one."""
         population, last, machine = ended.climbed, ended.moves, None
         if last is None:
-            population = state.optima.joined(population)
-            state = state._replace(optima=population)
+            population = state.optima.joined(population).take(slice(-_most_optima(context), None))
+            state = state._replace(optima=population, n_optima=state.n_optima + ended.climbed.size)
         elif ended.has_gained:
             machine = last.deepened(population.strings)
         elif last.depth == 1:
@@ -116,14 +117,20 @@ def _ascent(context: Context, state: DeepeningState, starts: Scored, moves: Move
     return Ascent.begin(starts, moves, context.n_bits, context.rng(_STREAM, state.step, 1))
 
 
-def _next_size(context: Context, state: DeepeningState) -> int:
-    """The number of local optima after the next round."""
-    size, most = state.optima.size, context.population_size
-    if most is None:
-        is_fruitless = size > _FRUITLESS_GROWTH * state.record_size and not context.has_stop_rule
-        most = size if is_fruitless else min(_LARGEST_SIZE, _size_limit(context))
+def _n_new_strings(context: Context, state: DeepeningState) -> int:
+    """For the next round; 0 once the whole population has been replaced with no record."""
+    size, most = state.optima.size, _most_optima(context)
+    may_give_up = not (context.has_stop_rule or context.population_size)
+    if state.n_optima >= state.record_optima + most or (
+        may_give_up and state.n_optima > _FRUITLESS_GROWTH * state.record_optima
+    ):
+        return 0
     first = _FIRST_SIZE * math.log2(context.n_bits + 1)
-    return min(most, math.ceil(max(first, _GROWTH * size, size + context.concurrency)))
+    return min(most, math.ceil(max(first - size, (_GROWTH - 1) * size, context.concurrency)))
+
+
+def _most_optima(context: Context) -> int:
+    return context.population_size or min(_LARGEST_SIZE, _size_limit(context))
 
 
 def _size_limit(context: Context) -> int:

@@ -60,9 +60,9 @@ class DeepeningMember(Strategy[MemberState]):
         search, points = _SEARCH._propose(_unsized(context), state.search)
         if points is None:
             return state, None
-        has_code, (optima, _, machine, *_) = state.has_code, search.inner
-        if optima.size > state.search.inner.optima.size:
-            has_code = machine.up_to(1).saving(optima.strings) >= _LEAST_SAVING
+        has_code, inner = state.has_code, search.inner
+        if inner.n_optima > state.search.inner.n_optima:
+            has_code = inner.machine.up_to(1).saving(inner.optima.strings) >= _LEAST_SAVING
         n_new = len(seen.unseen(points))
         grace = max(_WARM_UP_A_BIT * context.n_bits, 2 * record_trials)
         price = min(_MOST_PRICE, _LEAST_PRICE * max(1, state.n_trials / grace) ** 2)
