@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastdbm._kernels.cpu.walks import CURSOR_WORDS
-from fastdbm._types import Bools, Floats, Ints, Packed
+from fastdbm._types import Bools, Bytes, Floats, Ints, Packed
 from fastdbm.search._strategy import Scored
 
 
@@ -28,6 +28,10 @@ def are_walking(team: Packed) -> Bools:
     """After `walks.answer`: which rows have a trial."""
     is_waiting: Bools = team[:, 3] != 0
     return is_waiting
+
+
+def marks_of(team: Packed, n_words: int) -> Bytes:
+    return team.view(np.uint8)[:, 8 * (CURSOR_WORDS + 2 * n_words) :]
 
 
 def trials_of(team: Packed, n_words: int) -> Packed:

@@ -10,7 +10,7 @@ from fastdbm._kernels.cpu.partitions import MOST_PATTERNS, Partition
 from fastdbm.models._growing.groups import cell_scores
 from fastdbm.models._growing.stack import Stack
 from fastdbm.search._strategy import Scored
-from fastdbm.search._teams import team_of, trials_of
+from fastdbm.search._teams import marks_of, team_of, trials_of
 from tests.reference import growing as reference
 
 
@@ -96,7 +96,9 @@ def test_rounds_make_the_trials_of_their_twin(bar, seed):
     orders = np.array([rng.permutation(10) for _ in range(2)], np.int32)
     start, trials = int(values.argmin()), []
     walk = walks.Rounds(orders, 1, 0, bar, None)
-    team = team_of(Scored(np.uint64([[start]]), values[[start]]), 10, 3)
+    team = team_of(Scored(np.uint64([[start]]), values[[start]]), 11, 3)
     while walks.answer(walk, team, values[trials[-1:] or [start]]):
         trials.append(int(trials_of(team, 1)[0, 0]))
-    assert trials == reference.rounds(values.__getitem__, start, orders, 3, bar)
+    assert (trials, marks_of(team, 1)[0, 10]) == reference.rounds(
+        values.__getitem__, start, orders, 3, bar
+    )

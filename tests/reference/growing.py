@@ -50,13 +50,16 @@ def switched(layers, bits, unit, state):
 
 
 def rounds(score, string, orders, first_place, bar):
-    """The trials of a climb by single bits, where a string is an integer."""
+    """The trials of a climb by single bits, and whether a move gained that had lost before."""
     trials, value, spent = [], score(string), set()
+    retried, is_rewarded = set(), False
     for number in range(1000):
         value_before = value
         for move in np.roll(orders[number % len(orders)], -first_place).tolist():
             if move not in spent:
                 trials.append(trial := string ^ 1 << move)
+                is_rewarded |= move in retried and score(trial) > value
+                retried.discard(move)
                 if score(trial) != value:
                     spent.add(move)
                 if score(trial) >= value:
@@ -64,5 +67,5 @@ def rounds(score, string, orders, first_place, bar):
         if value == value_before:
             break
         if value >= bar:
-            spent = set()
-    return trials
+            retried, spent = retried | spent, set()
+    return trials, is_rewarded

@@ -116,7 +116,8 @@ cdef class Rounds(Walk):
     """Makes every move, and then the tied ones again for as long as a round brings a gain.
 
     A string that scores `bar` or more makes all of them again. Round r takes the moves in row r of
-    `orders`, cyclically. `moved` is an `edit`; without it, move j flips bit j.
+    `orders`, cyclically. `moved` is an `edit`; without it, move j flips bit j. One more mark, after
+    those of the moves, says whether a move has gained that had lost before.
     """
 
     cdef const int32_t[:, ::1] orders
@@ -139,11 +140,12 @@ cdef class Rounds(Walk):
                 if cursor.quiet_steps >= n_moves:
                     return False
                 if cursor.score >= self.bar:
-                    memset(marks, 0, n_moves)
+                    for move in range(n_moves):
+                        marks[move] = TRIED * (marks[move] != 0)
             move = self.move_at(cursor, cursor.step)
             cursor.step += 1
             cursor.quiet_steps += 1
-            if marks[move]:
+            if marks[move] == LOST:
                 continue
             if self.moved is None:
                 trial[move >> 6] ^= 1ULL << (move & 63)
@@ -154,9 +156,11 @@ cdef class Rounds(Walk):
 
     cdef void note(self, Cursor *cursor, double score) noexcept:
         cdef uint8_t *marks = <uint8_t *> (string_of(cursor) + 2 * self.n_words)
-        marks[self.move_at(cursor, cursor.step - 1)] = LOST * (score != cursor.score)
+        cdef Py_ssize_t move = self.move_at(cursor, cursor.step - 1)
         if score > cursor.score:
             cursor.quiet_steps = 0
+            marks[self.orders.shape[1]] |= marks[move] == TRIED
+        marks[move] = LOST * (score != cursor.score)
 
 
 @cython.final

@@ -9,9 +9,12 @@ from fastdbm._kernels.cpu import walks
 from fastdbm._plain import storable
 from fastdbm._types import Int32s, Packed
 from fastdbm.search._strategy import Scored
-from fastdbm.search._teams import are_walking, members_of, team_of, trials_of, with_trials
+from fastdbm.search._teams import are_walking, marks_of, members_of, team_of, trials_of, with_trials
 
 _ORDERS = 4  # a second round in the first one's order would only undo the ties that it kept
+# Trying lost moves again nearly doubles a climb. It pays on rugged problems, and not on separate
+# blocks. So the first few strings do, and the rest while it has paid for this share.
+_PROBES, _REWARDED_SHARE = 3, 0.25
 
 
 class Moves(Protocol):
@@ -39,6 +42,7 @@ class Ascent(NamedTuple):
     n_started: int
     team: Packed
     climbed: Scored  # in the order in which they ended
+    n_rewarded: int = 0  # those of them that gained by a move which had lost before
 
     @classmethod
     def begin(
@@ -47,7 +51,9 @@ class Ascent(NamedTuple):
         n_moves = n_bits if moves is None else moves.n_moves
         orders = rng.permuted(np.tile(np.arange(n_moves, dtype=np.int32), (_ORDERS, 1)), axis=1)
         nobody, seed = starts.take(slice(0)), int(rng.integers(2**63))
-        return cls(moves, orders, seed, starts.best_first(), 0, team_of(nobody, n_moves), nobody)
+        return cls(
+            moves, orders, seed, starts.best_first(), 0, team_of(nobody, n_moves + 1), nobody
+        )
 
     @property
     def has_gained(self) -> bool:
@@ -60,7 +66,7 @@ class Ascent(NamedTuple):
     def filled(self, width: int, bar: float) -> "Ascent":
         """With `width` strings on their way, or twice as many as have ended, while any wait.
 
-        A string that scores `bar` or more tries its lost moves again after a gain.
+        A string that scores `bar` or more always tries its lost moves again after a gain.
         """
         ascent, n_moves = self, self.orders.shape[1]
         while ascent.n_started < self.starts.size:
@@ -70,7 +76,7 @@ class Ascent(NamedTuple):
             check_deadline()
             members = self.starts.take(slice(first, first + room))
             places = np.random.default_rng([self.seed, first]).integers(n_moves, size=members.size)
-            team = team_of(members, n_moves, places)
+            team = team_of(members, n_moves + 1, places)
             walks.answer(self._walk(bar), team, members.scores)
             ascent = ascent._replace(n_started=first + members.size)
             ascent = ascent._with_team(np.concatenate([ascent.team, team]))
@@ -87,11 +93,15 @@ class Ascent(NamedTuple):
         return int(self.starts.strings.shape[1])
 
     def _walk(self, bar: float) -> walks.Rounds:
+        if self.climbed.size < _PROBES or self.n_rewarded > _REWARDED_SHARE * self.climbed.size:
+            bar = -np.inf
         moved = None if self.moves is None else self.moves.moved
         return walks.Rounds(self.orders, self._n_words, self.seed, bar, moved)
 
     def _with_team(self, team: Packed) -> "Ascent":
         if (is_walking := are_walking(team)).all():
-            return Ascent(*self[:5], team, self.climbed)
+            return Ascent(*self[:5], team, *self[6:])
         climbed = self.climbed.joined(members_of(team[~is_walking], self._n_words))
-        return self._replace(team=team[is_walking], climbed=climbed)
+        rewards = marks_of(team, self._n_words)[~is_walking, self.orders.shape[1]]
+        n_rewarded = self.n_rewarded + int(rewards.sum())
+        return self._replace(team=team[is_walking], climbed=climbed, n_rewarded=n_rewarded)
