@@ -13,7 +13,7 @@ from scipy.stats import gmean
 
 import fastdbm
 from bench import depth_figures
-from bench.depth_controls import LinkageTree, OneHiddenLayer, OneLayerFittedOnce
+from bench.depth_controls import CONTROLS
 from bench.journal import results
 from bench.problems.black_boxes import black_box
 from bench.problems.deep import ENVIRONMENTS, KINDS, DeepProblem
@@ -22,9 +22,7 @@ from fastdbm.study._tables import markdown_table
 
 METHODS = {
     "dbm": "dbm",
-    "One layer, refitted": OneHiddenLayer(),
-    "One layer, fitted once": OneLayerFittedOnce(),
-    "Linkage tree": LinkageTree(),
+    **CONTROLS,
     "auto": "auto",
     "EDA of SparseDBM": SPARSE_EDA,
 }
@@ -91,8 +89,7 @@ def comparison(names, methods, n_runs, budget=BUDGET):
 
 
 def twelve():
-    methods = ["dbm", "One layer, refitted", "One layer, fitted once", "Linkage tree", "auto"]
-    return comparison([f"{kind}-64" for kind in KINDS], methods, 10)
+    return comparison([f"{kind}-64" for kind in KINDS], ["dbm", *CONTROLS, "auto"], 10)
 
 
 def unseen():

@@ -12,25 +12,18 @@ from fastdbm.search._mixing.pyramid import _groups
 FEW_PATTERNS = 8
 
 
-class Shallow(Stack):
-    """Where `dbm` would add a second layer, the loop fits the first anew to the better strings."""
-
-    def deepened(self, strings):
-        return None if self.layers else Shallow(self.n_bits, super().deepened(strings).layers)
-
-
-class OneHiddenLayer(Deepening):
-    def _without_layers(self, n_bits):
-        return Shallow(n_bits)
-
-
-class OneLayerFittedOnce(OneHiddenLayer):
+class FittedOnce(Stack):
     """Where `dbm` would add a second layer, the round ends."""
 
-    def _after(self, context, state, ended):
-        if ended.moves is None:
-            return super()._after(context, state, ended)
-        return state._replace(ascent=None)
+    def deepened(self, strings):
+        return None if self.layers else FittedOnce(self.n_bits, super().deepened(strings).layers)
+
+
+class Refitted(Stack):
+    """Where `dbm` would add a layer, this fits its only one anew, to the better strings."""
+
+    def deepened(self, strings):
+        return Refitted(self.n_bits, Stack(self.n_bits).deepened(strings).layers)
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,6 @@ class Crossover:
     n_bits: int
     masks: tuple = ()
     donors: tuple = ()  # for each move, the patterns that it may copy
-    depth = 1
 
     @property
     def n_moves(self):
@@ -70,6 +62,16 @@ class Crossover:
         return string ^ changes[differing[seed % len(differing)]] if len(differing) else string
 
 
-class LinkageTree(Deepening):
+@dataclass(frozen=True)
+class Control(Deepening):
+    model: type
+
     def _without_layers(self, n_bits):
-        return Crossover(n_bits)
+        return self.model(n_bits)
+
+
+CONTROLS = {
+    "One layer, refitted": Control(Refitted),
+    "One layer, fitted once": Control(FittedOnce),
+    "Linkage tree": Control(Crossover),
+}

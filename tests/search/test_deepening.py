@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fastdbm
-from bench.depth_controls import LinkageTree, OneHiddenLayer
+from bench.depth_controls import CONTROLS
 from bench.problems.deep import DeepProblem
 from fastdbm.problems import HIFF, OneMax, Trap
 from fastdbm.search._deepening.member import DeepeningMember
@@ -25,7 +25,7 @@ def test_a_hierarchy_over_an_overlapping_code_takes_the_depth():
     result = run("npov-hgc-64", "dbm", 10_000)
     assert result.success
     assert len(result.model.weights) > 1
-    for control in OneHiddenLayer(), LinkageTree():
+    for control in CONTROLS.values():
         assert not run("npov-hgc-64", control, 2 * result.nfev).success
 
 

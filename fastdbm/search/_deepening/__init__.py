@@ -44,8 +44,7 @@ class Deepening(Generational[DeepeningState]):
     """In a round, random strings climb by single bits, and join the local optima of earlier rounds.
 
     A layer is fitted to those, and they all climb in it. The next layer is fitted to where they
-    end, and so on. When one brings no gain the machine starts anew from those strings, and the
-    round ends once its first layer brings none.
+    end, and so on, until one brings little. Each round grows a new machine.
     """
 
     def _start(self, context: Context) -> DeepeningState:
@@ -93,16 +92,13 @@ class Deepening(Generational[DeepeningState]):
 
     def _after(self, context: Context, state: DeepeningState, ended: Ascent) -> DeepeningState:
         """With the next ascent of the round, if there is one."""
-        population, last, machine = ended.climbed, ended.moves, None
-        if last is None:
+        population, machine = ended.climbed, None
+        if ended.moves is None:
             population = state.optima.joined(population).take(slice(-_most_optima(context), None))
             state = state._replace(optima=population, n_optima=state.n_optima + ended.climbed.size)
+            machine = self._without_layers(context.n_bits).deepened(population.strings)
         elif ended.has_gained:
-            machine = last.deepened(population.strings)
-        elif last.depth == 1:
-            return state._replace(ascent=None)
-        # Better strings may show a first layer what the plain local optima did not.
-        machine = machine or self._without_layers(context.n_bits).deepened(population.strings)
+            machine = ended.moves.deepened(population.strings)
         if machine is None:
             return state._replace(ascent=None)
         return state._replace(machine=machine, ascent=_ascent(context, state, population, machine))

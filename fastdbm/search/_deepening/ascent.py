@@ -21,9 +21,6 @@ class Moves(Protocol):
     """What the search needs of a machine. The benchmarks' controls offer the same."""
 
     @property
-    def depth(self) -> int: ...
-
-    @property
     def n_moves(self) -> int: ...
 
     def moved(self, given: bytes, move: int, seed: int) -> Packed: ...
@@ -57,7 +54,9 @@ class Ascent(NamedTuple):
 
     @property
     def has_gained(self) -> bool:
-        return bool((np.sort(self.climbed.scores) > self.starts.scores[::-1]).any())
+        """Whether the best score has risen, or that of most ranks."""
+        has_risen = np.sort(self.climbed.scores) > self.starts.scores[::-1]
+        return bool(has_risen[-1] or has_risen.mean() > 0.5)
 
     def trials(self) -> Packed:
         """There are none once a filled team is empty, which ends the ascent."""
