@@ -1,4 +1,4 @@
-"""Reproduces Table 1 of the DBM paper, and prints ours beside the paper's.
+"""Reproduces Table 1 of the DBM paper, and writes ours beside it to bench/results/table1.md.
 
     python -m bench.table1 [--report] [METHOD ...]
 
@@ -7,6 +7,8 @@ Runs are kept in bench/results and never repeated, so the command resumes.
 
 import argparse
 from pathlib import Path
+
+import numpy as np
 
 from bench import public
 from bench.journal import RESULTS
@@ -83,15 +85,22 @@ def not_run(row):
     return [row["problem"], f"{size_of(row):,}", "", "not yet run", *[""] * 5]
 
 
-def rows_table(method, study):
-    rows = paper_rows(method)
+def paired(method, study):
+    """Each of the paper's rows, with the summary of our runs or None."""
     found = {(s.problem.split()[0], s.method, s.population_size): s for s in study.summaries}
-    cells = [
-        row_cells(row, found[key])
-        if (key := (name, method, size_of(row))) in found
-        else not_run(row)
-        for name, row in rows.items()
-    ]
+    return [(r, found.get((name, method, size_of(r)))) for name, r in paper_rows(method).items()]
+
+
+def overview_cells(method, study):
+    pairs = [(row, ours) for row, ours in paired(method, study) if ours and row["evaluations_mean"]]
+    ratios = [s.evaluations_mean / float(row["evaluations_mean"]) for row, s in pairs if s.solved]
+    as_reliable = sum(100 * s.solved >= int(row["success_percent"]) * s.runs for row, s in pairs)
+    least, median, most = np.quantile(ratios or [np.nan], [0, 0.5, 1])
+    return [method, f"{median:.2f}", f"{least:.2f} to {most:.2f}", f"{as_reliable} of {len(pairs)}"]
+
+
+def rows_table(method, study):
+    cells = [row_cells(row, ours) if ours else not_run(row) for row, ours in paired(method, study)]
     header = ["Problem", "Parents", "Solved, paper", "Solved", "Evaluations, paper", "Evaluations"]
     return markdown_table([*header, "Ratio", "Seconds, paper", "Seconds"], cells)
 
@@ -102,7 +111,7 @@ def main():
     parser.add_argument("--report", action="store_true", help="only print what has been run")
     parser.add_argument("--plot", type=Path, help="draw the ladders into this file")
     args = parser.parse_args()
-    runs = []
+    runs, sections = [], ["# Table 1 of the DBM paper, beside ours\n"]
     for method in args.methods:
         plan, path = plan_for(method), RESULTS / f"table1-{method}.jsonl"
         if not args.report:
@@ -110,9 +119,13 @@ def main():
                 complete(sorted(plan, key=cost), RUNS, journal, executor=None, progress=None)
         journal = Journal(path)
         runs += [run for series in plan for run in survey(series, RUNS, journal)[0]]
-        print(f"### {method}\n\n{rows_table(method, Study(runs))}")
+        sections.append(f"## {method}\n\n{rows_table(method, Study(runs))}")
     ladders = Study(run for run in runs if run.problem in WHOLE_LADDER)
-    print(f"### Whole ladders\n\n{ladders.markdown()}")
+    sections.append(f"## Whole ladders\n\n{ladders.markdown()}")
+    if set(args.methods) == set(PAPER_NAMES):
+        (RESULTS / "table1.md").write_text("\n".join(sections), "utf-8")
+    header = ["Method", "Evaluations over the paper's, median", "Range", "Rows solved as often"]
+    print(markdown_table(header, [overview_cells(method, Study(runs)) for method in args.methods]))
     if args.plot:
         from fastdbm import plot
 

@@ -20,7 +20,7 @@ from fastdbm.search._deepening.ascent import Ascent, Moves
 from fastdbm.search._strategy import Generational, Scored
 
 _STREAM = 13
-_FIRST_SIZE = 4  # times log₂ of the bits; a tie between two bits then stands out among all pairs
+_FIRST_SIZE = 4  # times log₂ of the bits; a dependent pair then stands out among all the pairs
 _MOST_TOLD = 8  # each costs a climb, and told points are often alike
 _GROWTH = 1.5  # of the local optima in a round; all rounds then cost three times the last
 _LARGEST_SIZE = 25_600  # as for the EDAs
