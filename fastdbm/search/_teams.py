@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastdbm._kernels.cpu.walks import CURSOR_WORDS
-from fastdbm._types import Floats, Ints, Packed
+from fastdbm._types import Bools, Bytes, Floats, Ints, Packed
 from fastdbm.search._strategy import Scored
 
 
@@ -24,5 +24,21 @@ def scores_of(team: Packed) -> Floats:
     return team.view(np.float64)[:, 0]
 
 
+def are_walking(team: Packed) -> Bools:
+    """After `walks.answer`: which rows have a trial."""
+    is_waiting: Bools = team[:, 3] != 0
+    return is_waiting
+
+
+def marks_of(team: Packed, n_words: int) -> Bytes:
+    return team.view(np.uint8)[:, 8 * (CURSOR_WORDS + 2 * n_words) :]
+
+
 def trials_of(team: Packed, n_words: int) -> Packed:
     return team[:, CURSOR_WORDS + n_words : CURSOR_WORDS + 2 * n_words].copy()
+
+
+def with_trials(team: Packed, trials: Packed) -> Packed:
+    team, n_words = team.copy(), trials.shape[1]
+    team[:, CURSOR_WORDS + n_words : CURSOR_WORDS + 2 * n_words] = trials
+    return team
