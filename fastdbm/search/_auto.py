@@ -8,6 +8,7 @@ from fastdbm.search._energy import Energy
 from fastdbm.search._measures.additive import Additive
 from fastdbm.search._measures.energies import Energies
 from fastdbm.search._mixing import Mixing
+from fastdbm.search._mutation import Mutation
 from fastdbm.search._neighbourhood import Neighbourhood
 from fastdbm.search._pareto_search import ParetoSearch
 from fastdbm.search._portfolio import Portfolio
@@ -19,4 +20,5 @@ def auto() -> Portfolio:
     openings = Additive(), Opening(), Neighbourhood()
     # Mixing comes before the energies, so that an easy problem ends after one climb.
     local_searches = Mixing(), ParetoSearch(), Directions(Mixing()), Replicates()
-    return Portfolio((*openings, *local_searches, Cliff(), Energy(), Energies(), DeepeningMember()))
+    models = Cliff(), Energy(), Energies(), DeepeningMember()
+    return Portfolio((*openings, *local_searches, Mutation(), *models))

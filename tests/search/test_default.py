@@ -96,3 +96,11 @@ def test_an_easy_exact_energy_is_not_annealed_ever_harder(monkeypatch):
     assert result.model.error == 0
     assert len(n_chains) > 4
     assert max(n_chains) == 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_plateaus_are_crossed_by_drift(seed):
+    """Leading ones that count in pairs, so that no single flip need gain."""
+    order = np.random.default_rng(seed).permutation(40)
+    options = {"target": 20, "seed": seed, "max_evaluations": 5000}
+    assert fastdbm.maximize(lambda x: x[order].cumprod().sum() // 2, 40, **options).success

@@ -69,6 +69,8 @@ def _as_cliff(strings: Packed, scores: Floats, below: float, above: float) -> Ga
     upper_steps = steps[is_above[first] & ~is_across]
     if min(is_across.sum(), np.count_nonzero(upper_steps)) < _LEAST_VALUES:
         return None
+    if not np.median(upper_steps):  # a plateau has no slope to follow along its edge
+        return None
     within = np.quantile(steps[~is_across], 0.95), np.quantile(upper_steps, 0.95)
     if np.median(steps[is_across]) < max(np.multiply(_STEEPNESS, within)):
         return None
