@@ -1,4 +1,4 @@
-"""Prints the asv suite's figures beside their targets, with a column for each SIMD tier measured.
+"""Prints the asv suite's figures, with a column for each SIMD tier measured.
 
     python -m bench.ratios [--measure] [PREFIX ...]
 
@@ -20,65 +20,51 @@ from fastdbm.study._tables import markdown_table
 ROOT, KEPT = Path(__file__).parents[1], RESULTS / "ratios.json"
 ROWS = {
     "kernels.track_sweeps_over_matmul": (
-        "25 DBM sweeps (4,000 chains, 128-128-128): time over their 100 bare float32 products",
-        "≤ 0.7",
+        "25 DBM sweeps (4,000 chains, 128-128-128): time over their 100 bare float32 products"
     ),
-    "kernels.track_rbm_training_speedup": ("RBM training: speed over scikit-learn's", "≥ 5"),
-    "kernels.track_fitness_speedup": ("4,000 strings of 128 bits: speed over NumPy", "≥ 10"),
+    "kernels.track_rbm_training_speedup": "RBM training: speed over scikit-learn's",
+    "kernels.track_fitness_speedup": "4,000 strings of 128 bits: speed over NumPy",
     "kernels.track_two_threads_speedup": (
-        "Sweeps of 100 and of 20,000 chains: speed of two threads over one",
-        "no loss; ≥ 1.7",
+        "Sweeps of 100 and of 20,000 chains: speed of two threads over one"
     ),
     "eda.track_paper_generation_speedup": (
-        "A dbm-paper generation (trap5-50, 4,000 parents): speed over NumPy float64",
-        "≥ 8",
+        "A dbm-paper generation (trap5-50, 4,000 parents): speed over NumPy float64"
     ),
-    "eda.peakmem_paper_run": ("dbm-paper on trap5-100, 8,000 parents: peak MB", "≤ 300"),
-    "eda.track_dbm_time_over_the_papers": ("trap5-100: dbm's time over dbm-paper's", "≤ 0.33"),
-    "eda.track_network_search_speedup": ("BOA's search on 8,000 × 100: speed over NumPy", "≥ 30"),
-    "eda.track_network_search_at_ten_times_the_rows": ("Its time on ten times the rows", "≤ 12"),
+    "eda.peakmem_paper_run": "dbm-paper on trap5-100, 8,000 parents: peak MB",
+    "eda.track_dbm_time_over_the_papers": "trap5-100: dbm's time over dbm-paper's",
+    "eda.track_network_search_speedup": "BOA's search on 8,000 × 100: speed over NumPy",
+    "eda.track_network_search_at_ten_times_the_rows": "Its time on ten times the rows",
     "default.Scoreboard.track_time_over_gomea": (
-        "Time to the optimum over gomea's, in geometric mean of 17 black boxes",
-        "≤ 1; ≤ 0.5",
+        "Time to the optimum over gomea's, in geometric mean of 17 black boxes"
     ),
     "default.track_overhead_over_gomea": (
-        "A million evaluations of a 200-bit hash: auto's overhead over gomea's",
-        "≤ 10",
+        "A million evaluations of a 200-bit hash: auto's overhead over gomea's"
     ),
-    "default.peakmem_million_evaluations": ("The same run: peak MB", "≤ 500"),
-    "default.peakmem_thousand_bit_trap": ("auto solving trap5-1000: peak MB", "≤ 2,000"),
+    "default.peakmem_million_evaluations": "The same run: peak MB",
+    "default.peakmem_thousand_bit_trap": "auto solving trap5-1000: peak MB",
+    "default.track_longest_pause": "That run's longest pause between evaluations, as a share of it",
     "anneal.track_small_instances_missed": (
-        "Runs that miss the best known value, of five on each instance of up to 250 bits",
-        "0",
+        "Runs that miss the best known value, of five on each instance of up to 250 bits"
     ),
     "objectives.Workers.track_eight_workers_speedup": (
-        "A 20 ms objective: speed of 8 workers over one",
-        "≥ 5",
+        "A 20 ms objective: speed of 8 workers over one"
     ),
     "objectives.track_time_with_a_checkpoint": (
-        "A 1 ms objective: time with a checkpoint over that without",
-        "≤ 1.1",
+        "A 1 ms objective: time with a checkpoint over that without"
     ),
     "objectives.track_compiled_objective_speedup": (
-        "A numba.njit objective: speed over calling it from Python",
-        "≥ 10 a row",
+        "A numba.njit objective: speed over calling it from Python"
     ),
-    "objectives.track_import_time_over_numpys": (
-        "Time added to NumPy's import, over it",
-        "≤ 0.5; none",
-    ),
+    "objectives.track_import_time_over_numpys": "Time added to NumPy's import, over it",
     "annealed.DenseNet.track_speedup": (
-        "The net on pcb442: speed over a dense NumPy net, cooled for tours as short",
-        "≥ 20",
+        "The net on pcb442: speed over a dense NumPy net, cooled for tours as short"
     ),
     "annealed.track_net_time_at_ten_times_the_cities": (
-        "The net on 10,000 uniform cities: time over 1,000",
-        "≤ 20",
+        "The net on 10,000 uniform cities: time over 1,000"
     ),
-    "annealed.track_net_memory_at_ten_times_the_cities": ("The same for memory", "≤ 10"),
+    "annealed.track_net_memory_at_ten_times_the_cities": "The same for memory",
     "annealed.Clusters.track_speedup_over_ten_starts_of_scikit_learn": (
-        "GaussianMixture: speed over ten starts of scikit-learn's",
-        "≥ 1",
+        "GaussianMixture: speed over ten starts of scikit-learn's"
     ),
 }
 
@@ -126,9 +112,9 @@ def main():
             kept[tiers.NAME] = {"cpu": cpu}
         kept[tiers.NAME] |= figures
         KEPT.write_text(json.dumps(kept, indent=1) + "\n")
-    header = ["Measure", "Target", *(f"{tier}, {column['cpu']}" for tier, column in kept.items())]
+    header = ["Measure", *(f"{tier}, {column['cpu']}" for tier, column in kept.items())]
     rows = [
-        [*ROWS[name], *(cell(name, column.get(name, {})) for column in kept.values())]
+        [ROWS[name], *(cell(name, column.get(name, {})) for column in kept.values())]
         for name in names
     ]
     print(markdown_table(header, rows))

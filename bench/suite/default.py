@@ -1,5 +1,6 @@
 """The default method beside gomea, on the same Python objective and one core."""
 
+import time
 import zlib
 from functools import partial
 
@@ -64,5 +65,17 @@ def peakmem_thousand_bit_trap():
     assert fastdbm.solve(trap, seed=0, threads=1).success
 
 
-for benchmark in track_overhead_over_gomea, peakmem_million_evaluations, peakmem_thousand_bit_trap:
+def track_longest_pause():
+    """In CPU time, between two evaluations of trap5-1000, over that of the whole run."""
+    trap, times = fastdbm.problems.Trap(1000, 5, scattered=True), []
+    peers.ours(lambda x: times.append(time.process_time()) or trap(x), 1000, 10**6, 0, 1000)
+    return np.diff(times).max() / (times[-1] - times[0])
+
+
+for benchmark in (
+    track_overhead_over_gomea,
+    peakmem_million_evaluations,
+    peakmem_thousand_bit_trap,
+    track_longest_pause,
+):
     benchmark.timeout = 900
