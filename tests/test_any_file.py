@@ -3,13 +3,12 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastdbm import problems, tsp
-from tests.problems.test_formats import EXPECTED
+from fastdbm import problems
+from stress.uses import USES
 
 SAMPLES = Path(__file__).with_name("samples")
 ODD_WORDS = st.sampled_from(
@@ -38,25 +37,6 @@ def edited(draw, name):
         place = draw(st.integers(0, len(pieces) - 1))
         pieces[place] = draw(ODD_WORDS | st.sampled_from(pieces) | st.binary(max_size=3))
     return b"".join(pieces[: draw(st.none() | st.integers(0, len(pieces)))])
-
-
-def use_problem(path):
-    problem = problems.read(path, *EXPECTED[path.name][:2])
-    assert np.isfinite(problem(np.arange(2).repeat(problem.n_bits).reshape(2, -1))).all()
-
-
-def use_cities(path):
-    instance = tsp.read(path)
-    assert np.isfinite(instance.length(np.arange(len(instance.data))))
-
-
-def use_tour(path):
-    tour = tsp.read_tour(path)
-    assert sorted(tour) == list(range(len(tour)))
-
-
-USES = dict.fromkeys(EXPECTED, use_problem) | {"house.tour": use_tour}
-USES |= dict.fromkeys(["five.tsp", "globe.tsp", "house.tsp", "towns.csv"], use_cities)
 
 
 @pytest.mark.parametrize("name", USES)

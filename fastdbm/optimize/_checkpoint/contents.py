@@ -4,13 +4,15 @@ The settings and the trials open in every release. The strategy's state is used 
 that wrote it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastdbm._plain import Encoder, decode
-from fastdbm.optimize._checkpoint import container, format1
+from fastdbm.optimize._checkpoint import consistency, container, format1
 from fastdbm.optimize._checkpoint.container import Snapshot
 from fastdbm.optimize._checkpoint.fingerprint import written_by
 from fastdbm.optimize._checkpoint.records import Record
@@ -21,6 +23,7 @@ from fastdbm.search._methods import METHODS, Method
 from fastdbm.space._content import is_plain
 from fastdbm.space._description import declarations, description_of
 from fastdbm.space._space import Space
+from fastdbm.trials._carrying import revalued
 from fastdbm.trials._rows import Rows
 
 
@@ -59,6 +62,7 @@ def snapshot_of(parts: Parts) -> Snapshot:
     return Snapshot(facts, arrays | encoder.arrays)
 
 
+UNREADABLE_SPACE = "its space cannot be read"
 _COLUMNS = ("strings", "values", "seconds", "origins", "causes")
 
 
@@ -88,11 +92,16 @@ class Stored(NamedTuple):
         description = self.facts["space"]
         if description is None:
             return int(self.facts["n_bits"])
-        if not may_stand_in and (self.facts["has_allowed"] or not is_plain(description)):
+        with as_damage(self.path, UNREADABLE_SPACE):
+            is_whole = may_stand_in or (is_plain(description) and not self.facts["has_allowed"])
+            space = Space(declarations(description)) if is_whole else None
+        if space is None:
             raise ValueError(
                 f"{self.path} has a Space with allowed= or objects of your own: pass it as space="
             )
-        return Space(declarations(description))
+        if space.n_bits != self.facts["n_bits"]:
+            raise container.damaged(self.path, "its space and its strings differ in length")
+        return space
 
     def method(self) -> Method:
         if self.facts["method"] in METHODS:
@@ -118,11 +127,19 @@ class Stored(NamedTuple):
 
 def read(path: Path) -> Stored:
     format, snapshot, records = container.read(path)
-    try:
+    with as_damage(path, f"its snapshot is not one of format {format}"):
         if format == 1:
             snapshot, records = format1.migrated(snapshot, records)
+        consistency.check(snapshot, records)
         stored = Stored(path, *snapshot, records)
-        stored.rows()
-    except (LookupError, TypeError, ValueError):
-        raise container.damaged(path, f"its snapshot is not one of format {format}") from None
+        revalued(stored.rows(), stored.settings.ranking)
     return stored
+
+
+@contextmanager
+def as_damage(path: Path, cause: str) -> Iterator[None]:
+    """For code that fails only if the file holds what fastdbm would not have written."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise container.damaged(path, cause) from error

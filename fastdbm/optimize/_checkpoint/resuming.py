@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastdbm.optimize._checkpoint.contents import Stored
+from fastdbm.optimize._checkpoint.contents import UNREADABLE_SPACE, Stored, as_damage
 from fastdbm.optimize._checkpoint.records import SUGGESTED, UNREPEATABLE, Record
 from fastdbm.optimize._parts import Parts, Task
 from fastdbm.optimize._stepper import Stepper
@@ -56,7 +56,10 @@ def as_stored(stored: Stored, space: Space | None) -> Parts:
 def _check_same_problem(stored: Stored, task: Task) -> None:
     facts, then, now, schema = stored.facts, stored.settings, task.settings, task.domain.schema
     advice = "choose another path, and to keep its trials pass initial=fastdbm.load(path).trials"
-    if schema and facts["space"] and (cause := difference(facts["space"], description_of(schema))):
+    given = description_of(schema) if schema else None
+    with as_damage(stored.path, UNREADABLE_SPACE):
+        cause = given and facts["space"] and difference(facts["space"], given)
+    if cause:
         raise ValueError(f"{stored.path} belongs to a run with another space: {cause}; {advice}")
     pairs: dict[str, tuple[Any, Any]] = {
         "number of bits": (facts["n_bits"], task.domain.n_bits),

@@ -1,0 +1,1 @@
+"""Checks that run too long for the tests. They fork, so they need Linux or macOS."""

@@ -1,0 +1,228 @@
+"""Kills runs at random moments, and checks that no finished evaluation is lost.
+
+    python -m stress.soak [--kills 1000] [--seed 0] [--signal KILL] [SCENARIO ...]
+
+Each run is a fork of this process, which has done the imports, so a kill costs little.
+"""
+
+import argparse
+import json
+import math
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import tempfile
+import time
+import warnings
+import zlib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+from typer.testing import CliRunner
+
+import fastdbm
+from fastdbm.cli import app
+from fastdbm.optimize._checkpoint import writer
+from stress.uses import SAMPLES
+
+WIDTH = 3  # of a parallel run
+SPACE = fastdbm.Space(
+    {
+        "kind": ["a", "b", "c"],
+        "rate": fastdbm.Real(1e-3, 1, log=True),
+        "depth": fastdbm.When({"kind": "a"}, range(9)),
+        "parts": fastdbm.Subset(range(8), max_size=3),
+    }
+)
+LIMITED = {"measure": "gain", "limits": {"cost": (None, 0.6)}}
+SEARCHES = [  # a space, and the keywords of a run that takes under a second
+    (24, {"method": "auto", "max_evaluations": 40}),
+    (40, {"method": "energy", "max_evaluations": 400}),
+    (40, {"method": "mixing", "max_evaluations": 400}),
+    (24, {"method": "dbm", "max_evaluations": 300}),
+    (24, {"method": "umda", "max_evaluations": 300}),
+    (SPACE, {"method": "auto", "max_evaluations": 30}),
+    (SPACE, {"method": "auto", "max_evaluations": 30, **LIMITED}),
+    (SPACE, {"method": "mixing", "max_evaluations": 200, **LIMITED}),
+]
+
+
+def name_of(point):
+    return json.dumps(point if isinstance(point, dict) else "".join(map(str, point)))
+
+
+def value_of(name, salt=0):
+    """A slope under some roughness. One point in twenty fails."""
+    roughness = zlib.crc32(name.encode(), salt) / 2**32
+    return math.nan if roughness < 0.05 else (name.count("1") + roughness) / 12
+
+
+def objective(log, has_measures, point):
+    name = name_of(point)
+    with log.open("a") as file:
+        file.write(name + "\n")
+    return {"gain": value_of(name), "cost": value_of(name, 1)} if has_measures else value_of(name)
+
+
+def stored(path):
+    trials = fastdbm.load(path).trials if path.exists() else []
+    return [(name_of(t.x if t.params is None else t.params), repr(t.value)) for t in trials]
+
+
+class Killer:
+    def __init__(self, seed, signal_number):
+        self.rng, self.signal, self.counts = random.Random(seed), signal_number, Counter()
+
+    def ends(self, job, seconds, draft):
+        """Whether the job ended before its kill, which comes within so many seconds.
+
+        Some kills then wait for the draft of a file to appear, since that moment is short.
+        """
+        draft.unlink(missing_ok=True)
+        child = multiprocessing.get_context("fork").Process(target=_interruptible, args=[job])
+        child.start()
+        child.join(self.rng.uniform(0, seconds))
+        give_up = time.monotonic() + seconds * (self.rng.random() < 0.3)
+        while time.monotonic() < give_up and child.is_alive() and not draft.exists():
+            time.sleep(1e-4)
+        if child.is_alive():
+            os.kill(child.pid, self.signal)
+        while child.exitcode is None:  # the child's own children may hold `join` up
+            time.sleep(1e-3)
+        assert child.exitcode in (0, -self.signal), f"it failed with status {child.exitcode}"
+        self.counts.update(kills=child.exitcode != 0, drafts=draft.exists())
+        return child.exitcode == 0
+
+
+def _interruptible(job):
+    try:
+        job()
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+
+
+def timed(job):
+    started = time.monotonic()
+    job()
+    return time.monotonic() - started
+
+
+def killed_until_it_ends(killer, folder, space, options, how="serial", old=None):
+    """One run, beside the same run unbroken. `old` is a checkpoint from which both start."""
+    path, log, width = folder / "run", folder / "calls", 1 if how == "serial" else WIDTH
+    options = options | {"seed": killer.rng.randrange(1000), "concurrency": width}
+    function = partial(objective, log, "measure" in options)
+
+    def job():
+        with ThreadPoolExecutor(width) as threads:
+            means = {
+                "serial": {},
+                "threads": {"executor": threads},
+                "asynchronous": {"executor": threads, "asynchronous": True},
+                "workers": {"workers": width},
+            }
+            fastdbm.maximize(function, space, checkpoint=path, **options, **means[how])
+
+    for each in (path, folder / "unbroken") if old else ():
+        shutil.copy(old, each)
+    unbroken = partial(fastdbm.maximize, function, space, checkpoint=folder / "unbroken", **options)
+    seconds = timed(unbroken) / 4 + 1.5 * (how == "workers")  # which take that long to start
+    before, lost, has_ended = stored(path), [], False
+    given = {name for name, _ in before}
+    while not has_ended:
+        log.write_text("")
+        has_ended = killer.ends(job, seconds, folder / "run.part")
+        calls, after = log.read_text().split("\n")[:-1], stored(path)
+        assert set(before) <= set(after), "a stored trial has gone"
+        assert not dict(before).keys() & calls, "a stored trial was evaluated again"
+        lost = [name for name in calls if name not in dict(after)]
+        assert len(lost) <= width, f"{len(lost)} calls are lost, of {width} that can be in flight"
+        seconds *= 1.3 if before == after else 1  # so that a slow machine gets there too
+        before = after
+    assert len(dict(after)) == len(after) == options["max_evaluations"], "the count is wrong"
+    for name, value in after:
+        assert name in given or value in ("nan", repr(value_of(name))), "a value is another's"
+    assert how == "asynchronous" or after == stored(folder / "unbroken"), "the runs differ"
+
+
+def search(how, killer, folder):
+    killed_until_it_ends(killer, folder, *killer.rng.choice(SEARCHES), how)
+
+
+def migration(killer, folder):
+    old = SAMPLES / "format-1" / killer.rng.choice(["finished", "killed-in-mid-batch", "pending"])
+    options = {"method": "umda", "max_evaluations": len(stored(old)) + 20}
+    killed_until_it_ends(killer, folder, 24, options, old=old)
+
+
+def append(killer, folder):
+    """The table is as it was, or as the unbroken command leaves it, to the byte."""
+    path = Path(shutil.copy(SAMPLES / "lab.csv", folder))
+    flags = ["--space", str(SAMPLES / "lab.toml"), "--maximize", "yield", "-n", "3", "--append"]
+    flags += ["--seed", str(killer.rng.randrange(1000))]
+
+    def job():
+        ended = CliRunner().invoke(app, ["suggest", str(path), *flags], catch_exceptions=False)
+        if ended.exit_code == 130:
+            raise KeyboardInterrupt
+        assert ended.exit_code == 0, ended.stderr
+
+    before, seconds, after = path.read_bytes(), timed(job), path.read_bytes()
+    assert after.startswith(before) and after.count(b"\n") == before.count(b"\n") + 3
+    path.write_bytes(before)
+    while path.read_bytes() == before:
+        killer.ends(job, seconds, folder / "lab.csv.part")
+        seconds *= 1.1
+    assert path.read_bytes() == after, "the table is neither the old one nor the new"
+
+
+SCENARIOS = {  # each with its share of the kills. Workers take a hundred times as long to start
+    "serial": (partial(search, "serial"), 0.27),
+    "threads": (partial(search, "threads"), 0.2),
+    "workers": (partial(search, "workers"), 0.03),
+    "asynchronous": (partial(search, "asynchronous"), 0.2),
+    "migration": (migration, 0.15),
+    "append": (append, 0.15),
+}
+
+
+def soak(name, n_kills, killer):
+    """Raises at the first fault, and leaves its folder behind."""
+    while killer.counts["kills"] < n_kills:
+        folder = Path(tempfile.mkdtemp(prefix="soak-"))
+        # Half of the runs take snapshots all the time, so that kills fall in and after them.
+        pause = killer.rng.choice([0.0, writer._SECONDS_BETWEEN_SNAPSHOTS])
+        often = mock.patch.multiple(writer, _SECONDS_BETWEEN_SNAPSHOTS=pause, _PAUSE_PER_COST=2)
+        try:
+            with often, warnings.catch_warnings(action="ignore"):
+                SCENARIOS[name][0](killer, folder)
+        except Exception as fault:
+            fault.add_note(f"The files of {name} are in {folder}")
+            raise
+        shutil.rmtree(folder)
+        killer.counts["runs"] += 1
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scenarios", nargs="*", help=", ".join(SCENARIOS))
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="the moments vary all the same")
+    parser.add_argument("--signal", choices=["KILL", "TERM", "INT"], default="KILL")
+    args = parser.parse_args()
+    shares = {name: SCENARIOS[name][1] for name in args.scenarios or SCENARIOS}
+    for name, share in shares.items():
+        killer = Killer(f"{name} {args.seed}", signal.Signals[f"SIG{args.signal}"])
+        seconds = timed(partial(soak, name, args.kills * share / sum(shares.values()), killer))
+        line = "{kills} kills of {runs} runs, {drafts} while a file was being replaced"
+        print(f"{name}: {line.format_map(killer.counts)}; {seconds:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
