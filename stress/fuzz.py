@@ -2,7 +2,7 @@
 
     python -m stress.fuzz [--seconds 600] [--seed 0] [PARSER ...]
 
-A parser runs in a fork with a cap on its memory, for so many CPU seconds. An input with an outcome
+A parser runs in a fork with a cap on its memory, for so many seconds. An input with an outcome
 that has not been seen is kept and edited further. Inputs that show a fault are left in a folder.
 """
 
@@ -107,11 +107,11 @@ def fuzz(parser, seconds, seed, folder):
     """The count of each kind of outcome."""
     (use, first), rng = PARSERS[parser], random.Random(seed)
     inputs, seen, counts = first(folder), set(), Counter()
-    n_first, end = len(inputs), time.process_time() + seconds
+    n_first, end = len(inputs), time.monotonic() + seconds
     for name, content in inputs:
         (folder / name).write_bytes(content)
         use(folder / name)  # or every refusal below would be of the sample itself
-    while time.process_time() < end:
+    while time.monotonic() < end:
         is_resealed = use is use_checkpoint and rng.random() < 0.7
         name, content = rng.choice(
             inputs[:n_first] if is_resealed or rng.random() < 0.5 else inputs
@@ -139,7 +139,7 @@ def capped(parser, seconds, seed, folder):
     warnings.filterwarnings("error", "overflow|invalid value|divide by zero")  # NumPy's
     counts = fuzz(parser, seconds, seed, folder)
     line = "{read:,} read, {refused:,} refused, {faults:,} faults".format_map(counts)
-    print(f"{parser}: {line}, in {seconds:g} CPU seconds", flush=True)
+    print(f"{parser}: {line}, in {time.process_time():.0f} CPU seconds", flush=True)
     sys.exit(counts["faults"] > 0)
 
 

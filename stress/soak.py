@@ -216,6 +216,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the moments vary all the same")
     parser.add_argument("--signal", choices=["KILL", "TERM", "INT"], default="KILL")
     args = parser.parse_args()
+    # loky's helper process reports the semaphores that it frees after each kill.
+    os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
     shares = {name: SCENARIOS[name][1] for name in args.scenarios or SCENARIOS}
     for name, share in shares.items():
         killer = Killer(f"{name} {args.seed}", signal.Signals[f"SIG{args.signal}"])

@@ -128,7 +128,7 @@ class Choice:
 
 def is_missing(value: Any) -> bool:
     """Whether it is what a table holds in an empty cell."""
-    if value is None or type(value).__name__ == "NAType":
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
     return isinstance(value, float | np.floating) and math.isnan(value)
 

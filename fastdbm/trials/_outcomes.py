@@ -48,6 +48,8 @@ def cause_of_failure(detail: Detail) -> str:
 
 def read_one(returned: Any, needed: Sequence[str]) -> tuple[float, Detail]:
     """A value and a detail. `needed` names the measures that rank, the value's first."""
+    if needed and is_series(returned):
+        returned = returned.to_dict()
     if not isinstance(returned, Mapping):
         value = as_value(returned)
         if needed and value == value:
@@ -68,6 +70,8 @@ def read_one(returned: Any, needed: Sequence[str]) -> tuple[float, Detail]:
 
 def read_many(returned: Any, n: int, needed: Sequence[str], seconds: float) -> Outcomes:
     """From numbers; from a dict for each trial; or from a dict or DataFrame of columns."""
+    if needed and is_series(returned) and needed[0] in returned.index:
+        returned = returned.to_dict()
     if isinstance(returned, Mapping) or (needed and hasattr(returned, "columns")):
         columns = {name: _measure_column(name, returned[name], n) for name in returned}
         returned = [{name: column[i] for name, column in columns.items()} for i in range(n)]
@@ -80,6 +84,11 @@ def read_many(returned: Any, n: int, needed: Sequence[str], seconds: float) -> O
         raise ValueError(f"{n} points need {n} values, not {len(rows)}")
     pairs = [read_one(row, needed) for row in rows]
     return Outcomes([value for value, _ in pairs], each, [detail for _, detail in pairs])
+
+
+def is_series(given: Any) -> bool:
+    """Whether it is a pandas Series, which has labels and yet is no `Mapping`."""
+    return hasattr(given, "to_dict") and getattr(given, "ndim", None) == 1
 
 
 def as_value(returned: Any) -> float:

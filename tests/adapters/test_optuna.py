@@ -1,6 +1,7 @@
 import math
 import pickle
 import threading
+import warnings
 
 import pytest
 
@@ -136,6 +137,20 @@ def test_the_best_lies_at_the_edge_of_a_constraint(way):
     study = optuna.create_study(sampler=fastdbm.adapters.OptunaSampler(0, **options))
     study.optimize(objective, 25)
     assert 0.5 <= study.best_value < 0.52
+
+
+def test_constraints_func_sees_the_trials_that_optunas_own_samplers_show_it():
+    def numbers_seen(kind):
+        seen = []
+        sampler = kind(constraints_func=lambda trial: seen.append(trial.number) or [0])
+        study = optuna.create_study(sampler=sampler)
+        for value, state in (1, "COMPLETE"), (None, "PRUNED"), (None, "FAIL"):
+            study.tell(study.ask(), value, optuna.trial.TrialState[state])
+        return seen
+
+    with warnings.catch_warnings(action="ignore"):  # that Optuna's argument is experimental
+        theirs = numbers_seen(optuna.samplers.TPESampler)
+    assert numbers_seen(fastdbm.adapters.OptunaSampler) == theirs == [0, 1]
 
 
 def test_several_goals_spread_along_the_front():

@@ -33,8 +33,8 @@ class OptunaSampler(BaseSampler):
     seed
         Fixes a study whose trials run one at a time. None draws one.
     constraints_func
-        As for Optuna's own samplers: gives a finished trial's constraints, which are met at 0 and
-        below. Since Optuna 5, `trial.set_constraint` does the same, and needs no argument here.
+        As for Optuna's own samplers: gives a complete or pruned trial's constraints, which are met
+        at 0 and below. Since Optuna 5, `trial.set_constraint` does the same, with no argument here.
     """
 
     def __init__(
@@ -87,7 +87,7 @@ class OptunaSampler(BaseSampler):
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
-        if self._constraints_func is None or state != TrialState.COMPLETE:
+        if self._constraints_func is None or state not in (TrialState.COMPLETE, TrialState.PRUNED):
             return
         constraints = [float(value) for value in self._constraints_func(trial)]
         if any(map(math.isnan, constraints)):

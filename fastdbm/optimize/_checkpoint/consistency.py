@@ -1,4 +1,4 @@
-"""Whether a snapshot has the form of docs/formats.md. Its checksum shows only that it is as written.
+"""Whether a snapshot has the form of docs/formats.md. A checksum shows only that it is as written.
 
 The kernels do not check bounds, so no array may reach them in another shape.
 """
