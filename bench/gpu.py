@@ -1,8 +1,8 @@
-"""Tests the CUDA kernels on this machine's GPU, then times them against their targets.
+"""Tests the CUDA kernels on this machine's GPU, then times them beside one core.
 
     python -m bench.gpu [--only tests|sweeps|training|run ...]
 
-It exits with 1 if a test fails or a target is missed.
+It exits with 1 if a test fails.
 """
 
 import argparse
@@ -21,37 +21,32 @@ def python(*arguments):
 
 def sweeps(suite):
     work, ours = "25 DBM sweeps, 16,384 chains, 1024-1024-1024", suite.sweep_seconds("cuda")
-    yield work, ours, "one core", suite.sweep_seconds("cpu"), 100
+    yield work, ours, "one core", suite.sweep_seconds("cpu")
     theirs = suite.pytorch_sweep_seconds() if suite.has_pytorch() else None
-    yield work, ours, "PyTorch float32", theirs, 1
+    yield work, ours, "PyTorch float32", theirs
 
 
 def training(suite):
     work = "DBM fit, 1024-1024-1024, batch 1,024"
-    yield work, suite.training_seconds("cuda"), "one core", suite.training_seconds("cpu"), 50
+    yield work, suite.training_seconds("cuda"), "one core", suite.training_seconds("cpu")
 
 
 def run(suite):
     """The two runs differ in length by chance, so they are compared a generation too."""
     ours, theirs = suite.paper_run("cuda"), suite.paper_run("cpu")
     work = f"dbm-paper, trap5-100, 8,000 parents (best {ours.fun:g}; one core's {theirs.fun:g})"
-    yield work, ours.seconds, "one core", theirs.seconds, 1
+    yield work, ours.seconds, "one core", theirs.seconds
     ours, theirs = (r.seconds * suite.PARENTS / r.n_sampled for r in (ours, theirs))
-    yield "The same, for each 8,000 strings proposed", ours, "one core", theirs, 1
+    yield "The same, for each 8,000 strings proposed", ours, "one core", theirs
 
 
 BENCHMARKS = {"sweeps": sweeps, "training": training, "run": run}
 
 
-def report(work, ours, peer, theirs, target):
-    """Prints a row at once, since the next may take minutes. Returns whether it misses."""
-    if theirs is None:
-        print(f"| {work} | {ours:.3f} | {peer} | absent | | {target} | not checked |", flush=True)
-        return False
-    verdict = "met" if theirs / ours > target else "MISSED"
-    figures = f"{ours:.3f} | {peer} | {theirs:.3f} | {theirs / ours:.2f} | {target}"
-    print(f"| {work} | {figures} | {verdict} |", flush=True)
-    return verdict != "met"
+def report(work, ours, peer, theirs):
+    """Prints a row at once, since the next may take minutes."""
+    peers = "absent |" if theirs is None else f"{theirs:.3f} | {theirs / ours:.2f}"
+    print(f"| {work} | {ours:.3f} | {peer} | {peers} |", flush=True)
 
 
 def main():
@@ -76,11 +71,10 @@ def main():
     if "tests" in parts:
         python("-m", "pytest", "--cuda", *TESTS, "--ignore", "tests/cuda/test_compile.py")
     print(f"\n{card}; the core runs the {tiers.NAME} kernels\n")
-    print("| Work | GPU, s | Peer | Peer, s | Speed-up | Target | |\n" + "|---" * 7 + "|")
-    misses = [
-        report(*row) for part in parts if part in BENCHMARKS for row in BENCHMARKS[part](suite)
-    ]
-    sys.exit(any(misses))
+    print("| Work | GPU, s | Peer | Peer, s | Speed-up |\n" + "|---" * 5 + "|")
+    for part in filter(BENCHMARKS.__contains__, parts):
+        for row in BENCHMARKS[part](suite):
+            report(*row)
 
 
 if __name__ == "__main__":

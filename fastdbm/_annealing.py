@@ -2,7 +2,7 @@
 
 At inverse temperature β a model has a free energy F(V, θ) of its assignments V and parameters θ.
 The E-step minimises it over V and the M-step lowers it over θ. Annealing finds a minimum at small
-β, where there are few, and follows it as β grows.
+β, where there are few, and follows it as β grows (Yuille, Stolorz and Utans, 1994).
 """
 
 import math

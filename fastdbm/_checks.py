@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Collection
 
-MAX_BITS = 1_000_000
+MAX_BITS = 1_000_000  # a string is then 8 MB as an objective gets it; more is probably a mistake
 MAX_TERMS = 50_000_000  # edges, coefficients, literals or table entries of one problem
 MAX_WEIGHTS = 2**26  # between two layers of a model: 8,192 × 8,192
 MAX_POPULATION_BITS = 2**27  # parents × bits

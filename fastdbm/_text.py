@@ -12,8 +12,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import IO, Self
 
-MAX_LINE_CHARACTERS = 2**26
-MAX_FILE_CHARACTERS = 2**31
+MAX_LINE_CHARACTERS = 2**26  # a line is held in memory whole
+MAX_FILE_CHARACTERS = 2**31  # room for the largest problem, and an end to a compression bomb
 MAX_WHOLE_NUMBER = 2**53  # float64 holds every whole number up to here, and so every such sum
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}

@@ -85,7 +85,9 @@ class Killer:
         """
         draft.unlink(missing_ok=True)
         child = multiprocessing.get_context("fork").Process(target=_interruptible, args=[job])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until the child is in its job
         child.start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         child.join(self.rng.uniform(0, seconds))
         give_up = time.monotonic() + seconds * (self.rng.random() < 0.3)
         while time.monotonic() < give_up and child.is_alive() and not draft.exists():
@@ -101,7 +103,10 @@ class Killer:
 
 def _interruptible(job):
     try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         job()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)

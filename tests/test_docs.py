@@ -7,10 +7,14 @@ from pathlib import Path
 import pytest
 import typer
 
+import fastdbm
 from fastdbm.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+CITATION = re.compile(
+    r"\b([A-Z][^\W\dA-Z][\w']*)(?:\s+et\s+al\.)?(?:,\s+|\s+\()((?:19|20)\d\d)[);]"
+)
 
 
 def blocks(name, language):
@@ -45,3 +49,21 @@ def test_links_lead_somewhere(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_each_cited_work_is_in_the_references():
+    """A citation is known by a year in brackets, and the name or "et al." before it."""
+    listed = re.findall(r"^\| (.*?) \((\d{4})\),", PAGES["references.md"].read_text("utf-8"), re.M)
+    known = {(name, year) for names, year in listed for name in re.findall(r"[\w']+", names)}
+    sources = [*ROOT.glob("fastdbm/**/*.p[yx]"), *ROOT.glob("fastdbm/**/*.p[yx][xid]")]
+    cited = {
+        (name, year, path.name)
+        for path in [*PAGES.values(), *sources, *ROOT.glob("bench/**/*.py")]
+        for name, year in CITATION.findall(path.read_text("utf-8"))
+    }
+    assert len(cited) > 100
+    assert {each for each in cited if each[:2] not in known} == set()
+
+
+def test_the_citation_file_has_this_version():
+    assert f"\nversion: {fastdbm.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")

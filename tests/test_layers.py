@@ -1,8 +1,10 @@
 """The rules of docs/architecture.md that a program can check."""
 
 import ast
+import graphlib
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import fastdbm
@@ -47,13 +49,27 @@ def imports(node):
             yield from imports(child)
 
 
-def test_imports_point_down():
-    pairs = [
-        (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts), imported)
+@cache
+def imports_by_module():
+    return {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): [name for name in imports(ast.parse(path.read_bytes())) if name.startswith("fastdbm")]
         for path in PACKAGE.rglob("*.py")
-        for imported in imports(ast.parse(path.read_bytes()))
-        if imported.partition(".")[0] == "fastdbm"
-    ]
+    }
+
+
+def test_no_imports_form_a_cycle():
+    modules = imports_by_module()
+    needs = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in names} - {module}
+        for module, names in modules.items()
+    }
+    graphlib.TopologicalSorter(needs).prepare()  # raises a CycleError that lists the cycle
+
+
+def test_imports_point_down():
+    pairs = [(module, name) for module, names in imports_by_module().items() for name in names]
     assert len(pairs) > 300
     assert [pair for pair in pairs if depth(pair[1]) < depth(pair[0])] == []
 

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from fastdbm._deadline import check_deadline
 
 # Work is counted in multiply-adds or their like; a core does some 10^10 a second.
-_WORK_WORTH_A_THREAD = 10_000_000
-_WORK_BETWEEN_CHECKS = 200_000_000
+_WORK_WORTH_A_THREAD = 10_000_000  # a millisecond, beside which waking a thread costs little
+_WORK_BETWEEN_CHECKS = 200_000_000  # 20 ms, so that Ctrl-C and time limits are answered at once
 
 
 def available_cores() -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from fastdbm.trials._outcomes import cause_of_failure
 from fastdbm.trials._trials import Trials
 
-MOST_CAUSES = 12
+MOST_CAUSES = 12  # about a screen of them
 
 
 class Cause(NamedTuple):

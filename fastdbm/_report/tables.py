@@ -8,7 +8,7 @@ from fastdbm._types import Ints
 from fastdbm.trials._display import Sheet, shortened, text_of
 from fastdbm.trials._trials import Trials
 
-_MOST_ROWS = 1000
+_MOST_ROWS = 1000  # a browser still sorts so many at once; the CSV has them all
 _MOST_BYTES = 1_200_000  # so that two tables and the pictures stay under 5 MB
 _MARKUP = 50  # bytes around a cell's text, at most
 

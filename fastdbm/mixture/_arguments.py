@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 from fastdbm._checks import real_number
 from fastdbm._types import Floats
 
-MAX_COMPONENTS = 1_000
+MAX_COMPONENTS = 1_000  # the moves weigh every pair of them
 MAX_NUMBERS = 2**27  # in V, or in the covariances: 1 GiB
 MAX_MAGNITUDE = 1e100  # squares and their sums stay finite
 

@@ -1,4 +1,4 @@
-"""BernoulliMixture"""
+"""The mixture of independent bits, and its estimator."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -14,9 +14,9 @@ from fastdbm.mixture._rows import Rows
 from fastdbm.mixture._stand_ins import least_squares, residuals
 
 _LEAST_VARIANCE = 1e-8  # of standardised outputs
-_STEPS_FOR_A_NEW_GATE = 6
-_HALVINGS = 30
-_POINTS_IN_A_BLOCK = 4096
+_STEPS_FOR_A_NEW_GATE = 6  # Newton's steps from zero; later M-steps take one each
+_HALVINGS = 30  # a step is then a billionth of itself, and changes nothing
+_POINTS_IN_A_BLOCK = 4096  # bounds the memory of the curvature's products
 
 
 class Experts(NamedTuple):

@@ -1,4 +1,4 @@
-"""MixtureOfExperts"""
+"""The mixture of experts (Jacobs et al., 1991), as an estimator."""
 
 import math
 from typing import Any, Self

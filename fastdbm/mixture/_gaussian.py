@@ -1,4 +1,4 @@
-"""GaussianMixture"""
+"""The mixture of Gaussians, as an estimator."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Annealing by growth: one component at first, and each splits as β passes its critical value."""
+"""Annealing from one component: each splits as β passes its critical value (Rose et al., 1990)."""
 
 from collections.abc import Callable, Iterator
 

@@ -11,7 +11,7 @@ from fastdbm.mixture._em import Annealable
 from fastdbm.mixture._rows import Rows
 
 _LAST_BETA = 1e12  # on standardised data, rounding hides any finer scale
-_OVERSHOOT = 2.5
+_OVERSHOOT = 2.5  # see `Annealable.overshoot`
 
 
 class Centres(Annealable[Floats]):

@@ -1,4 +1,4 @@
-"""The Bayesian network: the model of BOA, and with decision trees that of hBOA."""
+"""The Bayesian network of BOA (Pelikan et al., 1999), and with trees of hBOA (Pelikan, 2005)."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The denoising autoencoder."""
+"""The denoising autoencoder, as the model of an EDA (Probst, 2015)."""
 
 from dataclasses import KW_ONLY, dataclass
 

@@ -1,4 +1,4 @@
-"""The deep Boltzmann machine, trained as Probst and Rothlauf trained it."""
+"""The DBM of Salakhutdinov and Hinton (2009), trained as by Probst and Rothlauf (2015)."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The restricted Boltzmann machine."""
+"""The restricted Boltzmann machine, trained by contrastive divergence (Hinton, 2002)."""
 
 from dataclasses import KW_ONLY, dataclass
 

@@ -1,4 +1,4 @@
-"""Independent bits: the model of UMDA."""
+"""Independent bits: the model of UMDA (Mühlenbein and Paaß, 1996)."""
 
 from dataclasses import dataclass, field
 

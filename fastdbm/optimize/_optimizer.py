@@ -28,7 +28,7 @@ from fastdbm.trials._outcomes import Outcomes, read_many
 from fastdbm.trials._trials import Trials
 
 _CHANGEABLE = ("max_evaluations", "time_limit", "target", "concurrency", "threads", "device")
-_MOST_SUGGESTED = 1_000_000
+_MOST_SUGGESTED = 1_000_000  # each is a dict, so more would take gigabytes
 
 
 class Optimizer:

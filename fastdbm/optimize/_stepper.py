@@ -12,7 +12,7 @@ from fastdbm.search._strategy import Scored, Strategy
 from fastdbm.space._domain import Domain
 from fastdbm.trials._ledger import Ledger
 
-_STREAM = 5
+_STREAM = 5  # of random numbers; each strategy's has another number
 
 
 @storable

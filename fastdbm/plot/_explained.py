@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from fastdbm.optimize._result import Result
 
 _MOST_BARS = 12  # in one panel, at a size that can be read
-_MOST_PANELS = 9
+_MOST_PANELS = 9  # three rows of three fill a page
 _LEAST_SHARE = 0.005  # of a variable that gets a panel unasked; less would show a flat line
 _MOST_TICKS = 8  # options of an ordered variable that are evenly spaced, each with its label
 _Z = 1.645  # deviations on each side of a 90% interval

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#e08a2e", "#8d99a6"  # colour-blind readers tell these apart
-_MOST_LABELS = 40
+_MOST_LABELS = 40  # along one axis; more would cover each other
 
 
 def new_figure(width: float, height: float) -> "Figure":

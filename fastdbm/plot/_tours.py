@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from fastdbm.tsp import Instance, Solution
 
-_MILLISECONDS_A_FRAME = 100
-_FRAMES_OF_THE_TOUR = 15
+_MILLISECONDS_A_FRAME = 100  # so that the annealing lasts about six seconds
+_FRAMES_OF_THE_TOUR = 15  # a pause on the result, before the animation loops
 _MOST_LABELS = 60  # more names would cover each other
 
 

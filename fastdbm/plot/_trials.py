@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fastdbm.optimize._result import Result
 
 _MOST_DOTS = 1000  # of one kind; more only cover each other, and swell a vector file
-_MOST_LINES = 200
+_MOST_LINES = 200  # on parallel axes; more would merge into a band
 _LOG_RATIO = 100  # of the largest value to the median, from which a linear axis hides the rest
 
 

@@ -1,4 +1,4 @@
-"""NK landscapes."""
+"""NK landscapes (Kauffman and Weinberger, 1989)."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""OneMax, deceptive traps and HIFF."""
+"""OneMax, deceptive traps (Deb and Goldberg, 1993) and HIFF (Watson et al., 1998)."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Who becomes a parent, and who survives."""
+"""Who becomes a parent, and who survives. Restricted replacement is that of Harik (1995)."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from fastdbm._types import Floats, Ints
 from fastdbm.space._content import agreement, content_key, described
 from fastdbm.space._copies import equals_only_itself, source_of
 
-MAX_OPTIONS = 2**31
+MAX_OPTIONS = 2**31  # a Gray code times the count still fits 63 bits
 _SCALARS = (bool, int, float, str, type(None))
 
 

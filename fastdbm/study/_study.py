@@ -12,7 +12,7 @@ from fastdbm.study._statistics import Comparison, Summary, compare, summarise
 from fastdbm.study._tables import markdown_table, with_spread
 from fastdbm.study._trial import Run
 
-_PERCENTS = (50, 90)
+_PERCENTS = (50, 90)  # of runs solved, as in the paper's Table 1
 
 
 class Study:

@@ -86,7 +86,7 @@ def by_alpha(graph: Graph, neighbours: Neighbours, tour: Int32s) -> Candidates:
 def ascend(trees: OneTrees, gaps: Floats) -> Floats:
     """Penalties that bring the minimum 1-tree close to a tour, by subgradient ascent.
 
-    Held and Karp, "The traveling-salesman problem and minimum spanning trees: part II" (1971).
+    After Held and Karp (1971).
     Each vertex takes steps in proportion to its entry in `gaps`, so that density does not matter.
     """
     n_steps = min(max(_VERTICES_IN_ALL_STEPS // len(gaps), _FEWEST_STEPS), _MOST_STEPS)

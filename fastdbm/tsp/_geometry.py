@@ -7,8 +7,8 @@ from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._types import Floats, Int32s
 from fastdbm.tsp._instance import ON_THE_GLOBE, Instance, unit_vectors
 
-_LANDMARKS = 400
-_WORK_FOR_AXES = 200_000_000
+_LANDMARKS = 400  # far more than the axes sought; their decomposition takes the cube of this
+_WORK_FOR_AXES = 200_000_000  # multiply-adds; a sample of this cost finds the axes well enough
 _MOST_DIMENSIONS = 8  # of a net; in more, no search tree helps
 
 

@@ -14,12 +14,13 @@ from fastdbm._types import Floats
 from fastdbm.tsp._net import ElasticNet
 
 COOLING = 0.985  # K's ratio from one stage to the next
-_STEPS_A_STAGE = {"em": 1, "descent": 4}
+_STEPS_A_STAGE = {"em": 1, "descent": 4}  # a step of descent gains far less
 _LAST_SCALE = 0.12  # in lower quartiles of the gap from a city to its nearest
 _SMALLEST_SCALE = 1e-9  # where the E-step's fixed-point sums run out of digits
-_FEWEST_NODES = 16
+_FEWEST_NODES = 16  # enough to outline the first, round ring
 _SPACING = 1.7  # between nodes, in K
 _NOISE = 0.8  # the most that a coordinate is shaken at each stage, in K
+# A stiffer ring cuts past cities and a slacker one tangles. Both numbers are empirical.
 _STIFFNESS, _CROWDING_POWER = 1.6, 0.65
 _MOST_IF_FELT, _MOST_IF_UNFELT = 2.0, 0.5  # the nodes that a link may turn into at one stage
 

@@ -14,12 +14,12 @@ TSPLIB_METRICS = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")
 METRICS = ("EUCLIDEAN", "GREAT_CIRCLE", *TSPLIB_METRICS)  # as in distances.pxi
 ON_THE_GLOBE = ("GREAT_CIRCLE", "GEO")
 MOST_LATITUDE, MOST_LONGITUDE = 90, 360  # some count longitude from 0 to 360
-MAX_CITIES = 1_000_000
-MAX_MATRIX_CITIES = 5_000
+MAX_CITIES = 1_000_000  # preparing so many takes seconds, and searching them under a gigabyte
+MAX_MATRIX_CITIES = 5_000  # their distances take 200 MB
 MAX_NUMBERS = MAX_MATRIX_CITIES**2  # cities × dimensions
 MAX_TSPLIB_VALUE = 1e12  # the longest tour's length still fits 63 bits
 MAX_COORDINATE = 1e100  # squares neither overflow nor, at its inverse, vanish
-_TSPLIB_PI = 3.141592
+_TSPLIB_PI = 3.141592  # as its definition of GEO has it
 _ROUNDING = 1e-5  # of a distance; some dozens of float32 operations, or six printed digits
 
 

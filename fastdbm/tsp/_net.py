@@ -1,6 +1,7 @@
 """The elastic net at one β: a mixture of Gaussians whose centres are joined in a ring.
 
-Its effective energy is E = −(1/β) Σ_μ log Σ_j exp(−β |x_μ − y_j|²) + Σ_j γ_j |y_j − y_{j+1}|².
+The net is that of Durbin and Willshaw (1987). Its effective energy is
+E = −(1/β) Σ_μ log Σ_j exp(−β |x_μ − y_j|²) + Σ_j γ_j |y_j − y_{j+1}|².
 """
 
 import numpy as np

@@ -18,7 +18,7 @@ from fastdbm.tsp._instance import Instance
 from fastdbm.tsp._polish import Polisher
 
 _CITIES_IN_ALL_NETS, _MOST_NETS = 800, 6  # small instances can afford several nets
-_RINGS_KEPT, _NODES_KEPT = 60, 50_000
+_RINGS_KEPT, _NODES_KEPT = 60, 50_000  # enough for a smooth animation, at any screen size
 
 
 class Search:

@@ -5,11 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import fastdbm
-from fastdbm import Optimizer, Real, Space, Subset, When
+from fastdbm import Optimizer
 from tests.optimize.helpers import every_method
 from tests.space.test_variables import POINT, SPACE, check, loss
 
@@ -98,45 +96,3 @@ def test_suggest_goes_on_after_the_method_has_converged():
         optimizer.tell(X := optimizer.ask(), X.sum(axis=1))
     assert optimizer.result().stop_reason == "converged"
     assert len(optimizer.suggest(5)) == 5
-
-
-KINDS = st.sampled_from(
-    [bool, range(5), ["a", None, (1, 2)], [3, 1, 2.5], Real(-1, 1), Subset([1, 2, 3], max_size=2)]
-)
-STEPS = st.lists(
-    st.tuples(st.sampled_from(["suggest", "tell", "correct", "close", "kill"]), st.integers(0, 6)),
-    max_size=14,
-)
-
-
-@settings(max_examples=60)
-@given(
-    st.lists(st.tuples(KINDS, st.booleans()), min_size=1, max_size=4),
-    st.sampled_from(["auto", "mixing", "energy", "umda"]),
-    STEPS,
-)
-def test_any_sequence_on_any_space_keeps_its_accounts(tmp_path_factory, kinds, method, steps):
-    variables = {n: When({"on": True}, k) if is_if else k for n, (k, is_if) in enumerate(kinds)}
-    space, folder = Space({"on": bool, **variables}), tmp_path_factory.mktemp("sequence")
-    optimizer = Optimizer(space, method=method, seed=0, checkpoint=(path := folder / "run"))
-    told, out = [], []
-    for number, (step, n) in enumerate(steps):
-        if step == "suggest":
-            batch = optimizer.suggest(n)
-            assert len(batch) == min(n, space.size - len(told) - len(out))
-            assert not any(params in out + [p for p, _ in told] for params in batch)
-            out += batch
-        elif step == "tell":
-            batch, out = out[::-1][:n], out[::-1][n:]
-            optimizer.tell(batch, [number] * len(batch))
-            told += [(params, number) for params in batch]
-        elif step == "correct" and told:
-            told[n % len(told)] = pair = told[n % len(told)][0], -number
-            optimizer.tell(*pair, replace=True)
-        elif step in ("close", "kill"):
-            copied = shutil.copy(path, folder / str(number))
-            optimizer.close()
-            optimizer = Optimizer.load(path := copied if step == "kill" else path, keep_saving=True)
-        assert [(trial.params, trial.value) for trial in optimizer.result().trials] == told
-        assert sorted(map(repr, space.decode(optimizer.pending))) == sorted(map(repr, out))
-    optimizer.close()

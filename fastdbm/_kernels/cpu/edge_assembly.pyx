@@ -1,7 +1,6 @@
 """Edge assembly crossover (EAX) with single AB-cycles, and selection by edge entropy.
 
-Nagata and Kobayashi, "A powerful genetic algorithm using edge assembly crossover for the traveling
-salesman problem", INFORMS Journal on Computing 25 (2013).
+After Nagata and Kobayashi (2013).
 """
 
 cimport cython

@@ -3,8 +3,8 @@
 # added in one order wherever it falls, so its value never depends on its batch.
 
 cdef enum:
-    SLAB = 64
-    SLAB_WORDS = 8
+    SLAB = 64  # strings; a bit's bytes then fill one cache line
+    SLAB_WORDS = 8  # those bytes, as words
 
 SLAB_ROWS = SLAB
 

@@ -11,7 +11,7 @@ from fastdbm._kernels.cpu.random cimport below, next_word
 import numpy as np
 
 cdef enum:
-    N_TOLERANCES = 4096
+    N_TOLERANCES = 4096  # few enough to stay in cache; they resolve chances down to 10⁻⁴
     SPAN = 1024  # spins that take consecutive tolerances
 
 # Quantiles of the exponential distribution in a random order. A sweep reads them from a random

@@ -1,8 +1,6 @@
 """Lin-Kernighan search whose steps are sequential k-opt moves, with kicks.
 
-Lin and Kernighan, "An effective heuristic algorithm for the traveling-salesman problem" (1973);
-Helsgaun, "General k-opt submoves for the Lin-Kernighan TSP heuristic" (2009); and for the kicks,
-Applegate, Cook and Rohe, "Chained Lin-Kernighan for large traveling salesman problems" (2003).
+After Lin and Kernighan (1973) and Helsgaun (2009); the kicks, after Applegate et al. (2003).
 """
 
 cimport cython

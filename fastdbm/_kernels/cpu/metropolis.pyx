@@ -11,7 +11,7 @@ from fastdbm._kernels.cpu.random cimport below, next_word
 import numpy as np
 
 cdef enum:
-    TOLERANCE_BITS = 12
+    TOLERANCE_BITS = 12  # the table stays in cache, and resolves chances down to 10⁻⁴
 
 # Quantiles of the exponential distribution: a table in place of a logarithm a move.
 cdef float TOLERANCES[1 << TOLERANCE_BITS]

@@ -1,7 +1,7 @@
 """Minimum 1-trees of a sparse graph, and how near each edge comes to being in one.
 
-A 1-tree is a spanning tree of all vertices but the last, with two edges at the last (Held and Karp,
-"The traveling-salesman problem and minimum spanning trees", 1970).
+A 1-tree is a spanning tree of all vertices but the last, with two edges at the last
+(Held and Karp, 1970).
 """
 
 cimport cython
@@ -55,8 +55,8 @@ cdef class OneTrees:
     def nearest(self, const double[::1] penalties, int count):
         """Each vertex's `count` neighbours of least α, and where there are too few, itself.
 
-        An edge's α is what a minimum 1-tree gains in cost if it must have that edge (Helsgaun, "An
-        effective implementation of the Lin-Kernighan traveling salesman heuristic", 2000).
+        An edge's α is what a minimum 1-tree gains in cost if it must have that edge
+        (Helsgaun, 2000).
         Of edges with equal α, the cheaper comes first.
         """
         with nogil:

@@ -1,4 +1,4 @@
-# SplitMix64, whose whole state is one word.
+# SplitMix64 (Steele et al., 2014), whose whole state is one word.
 
 from libc.stdint cimport uint64_t
 

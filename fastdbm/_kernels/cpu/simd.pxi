@@ -70,7 +70,7 @@ cdef inline vec sigmoid(vec field, float gain) noexcept nogil:
     return vec_div(vec_splat(1), inverse_sigmoid(field, gain))
 
 
-ctypedef struct Stream:  # one xoshiro128+ generator a lane
+ctypedef struct Stream:  # one xoshiro128+ generator a lane (Blackman and Vigna, 2021)
     uvec a, b, c, d
 
 

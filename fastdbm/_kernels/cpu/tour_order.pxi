@@ -1,5 +1,5 @@
 # The order of a tour's cities under k-opt moves, in two levels (after Fredman, Johnson, McGeoch and
-# Ostheimer, "Data structures for traveling salesmen", 1995).
+# Ostheimer, 1995).
 #
 # Each city has a slot, which a move leaves alone. The tour is a ring of blocks, each a range of
 # slots that is read up or down. A move cuts blocks at its edges and links them anew. Once there are
@@ -7,7 +7,7 @@
 
 cdef enum:
     MOST_EDGES = 8  # that one move exchanges
-    MOST_ENDS = 16
+    MOST_ENDS = 16  # two an edge
 
 
 cdef struct Move:

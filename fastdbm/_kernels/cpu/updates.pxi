@@ -44,7 +44,7 @@ cdef void step_weights(
     """Steps in the centred parametrisation, while the arrays stay in the ordinary one.
 
     That takes the offsets' share out of the gradient, and gives it back through the biases
-    (Melchior, Fischer and Wiskott, JMLR 17(99)). With offsets of 0 it is the ordinary step.
+    (Melchior, Fischer and Wiskott, 2016). With offsets of 0 it is the ordinary step.
     """
     cdef vec outer_offset, outer_slope, offset, before, after, slope, velocity, moved, shift
     cdef Py_ssize_t unit, j

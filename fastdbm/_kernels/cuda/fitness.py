@@ -14,7 +14,7 @@ from fastdbm._kernels.cuda.runtime import DeviceArray, Kernel, cuda, kernel
 from fastdbm._kernels.cuda.strings import Strings, bit_of
 from fastdbm._types import Floats, Packed
 
-THREADS = 64
+THREADS = 64  # small blocks, so that a few thousand strings still spread over the card
 _WORK_A_BIT = 50  # a lookup that waits on memory, counted in multiply-adds
 _FREE_STRINGS = 20_000  # a card takes as long over fewer
 

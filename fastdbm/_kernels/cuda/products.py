@@ -10,7 +10,7 @@ import numpy as np
 
 from fastdbm._kernels.cuda.runtime import DeviceArray, Index, cuda, device_function, thread_index
 
-TILE = 32
+TILE = 32  # a warp's width
 THREADS = TILE * TILE // 4
 _TEAMS = 4
 _SHARE = 8  # what a thread copies from each factor at a time, which makes a chunk 2 · TILE deep

@@ -21,10 +21,10 @@ from fastdbm._kernels.cuda.runtime import (
 from fastdbm._kernels.cuda.strings import WORD
 from fastdbm._kernels.cuda.units import sigmoid, uniforms
 
-THREADS = 256
+THREADS = 256  # as many as a table has entries
 _CHAINS_A_THREAD = 16  # it sums four units of each, so eight threads share a chain
 CHAINS_A_TILE = _CHAINS_A_THREAD * THREADS // 8
-_ENTRIES = 256
+_ENTRIES = 256  # one for each value of a byte
 
 
 class HalfSweep(NamedTuple):

@@ -19,7 +19,7 @@ def sigmoid(logit: Any) -> Any:
 
 @device_function
 def philox(key: np.uint64, a: Index, b: Index, c: Index, d: Index) -> tuple[Any, Any, Any, Any]:
-    """Philox4x32-10 (Salmon et al., SC 2011): four random words for each key and counter."""
+    """Philox4x32-10 (Salmon et al., 2011): four random words for each key and counter."""
     low_key, high_key = key & _LOW, key >> _HALF
     w, x = np.uint64(a) & _LOW, np.uint64(b) & _LOW
     y, z = np.uint64(c) & _LOW, np.uint64(d) & _LOW

@@ -1,4 +1,4 @@
-"""Annealing and tabu search on a graph of spins, from several starts at once."""
+"""Annealing and tabu search (Glover, 1989) on a graph of spins, from several starts at once."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Simulated annealing on any sum of terms."""
+"""Simulated annealing (Kirkpatrick et al., 1983) on any sum of terms."""
 
 from dataclasses import dataclass
 from functools import cached_property

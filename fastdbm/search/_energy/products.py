@@ -19,7 +19,8 @@ def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Fe
     """The most promising first. `sums` is of residuals of unit length, so its sums are z-scores.
 
     Terms fall into classes by order, and by how well their bits are already linked. Each class
-    gets its own threshold (Benjamini and Hochberg), so a class rich in true terms is searched deep.
+    gets its own threshold (Benjamini and Hochberg, 1995), so a class rich in true terms is searched
+    deep.
     """
     singles = np.arange(-1, 2 * sample.n_bits, 2)[:, None]  # the first is the empty product
     as_products = np.where(known.literals >= 0, known.literals | 1, -1)

@@ -1,4 +1,4 @@
-"""Optimal mixing in a pyramid of populations (Goldman and Punch's P3), by comparisons alone."""
+"""Optimal mixing in a pyramid of populations (Goldman and Punch, 2014), by comparisons alone."""
 
 import math
 from dataclasses import dataclass

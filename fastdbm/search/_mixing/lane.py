@@ -1,4 +1,4 @@
-"""The plan that one string follows on its way up the pyramid."""
+"""The plan that one string follows on its way up the pyramid (Thierens and Bosman, 2011)."""
 
 from dataclasses import dataclass
 from functools import cached_property
