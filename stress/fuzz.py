@@ -10,6 +10,7 @@ import argparse
 import bz2
 import gzip
 import lzma
+import math
 import multiprocessing
 import random
 import resource
@@ -103,7 +104,7 @@ def outcome_of(use, path):
     return "read", (path.name, path.stat().st_size.bit_length())
 
 
-def fuzz(parser, seconds, seed, folder):
+def fuzz(parser, seconds, seed, folder, most_inputs=math.inf):
     """The count of each kind of outcome."""
     (use, first), rng = PARSERS[parser], random.Random(seed)
     inputs, seen, counts = first(folder), set(), Counter()
@@ -111,7 +112,7 @@ def fuzz(parser, seconds, seed, folder):
     for name, content in inputs:
         (folder / name).write_bytes(content)
         use(folder / name)  # or every refusal below would be of the sample itself
-    while time.monotonic() < end:
+    while time.monotonic() < end and counts.total() < most_inputs:
         is_resealed = use is use_checkpoint and rng.random() < 0.7
         name, content = rng.choice(
             inputs[:n_first] if is_resealed or rng.random() < 0.5 else inputs

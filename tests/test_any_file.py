@@ -49,3 +49,9 @@ def test_an_edited_file_is_usable_or_refused_by_name(name, tmp_path_factory, dat
         USES[name](path)
     except problems.FormatError as refusal:
         assert str(refusal).startswith(str(path))
+
+
+def test_weights_whose_sum_would_overflow_are_refused(tmp_path):
+    (path := tmp_path / "graph").write_text("3 2\n1 2 1e308\n2 3 1e308\n")
+    with pytest.raises(problems.FormatError, match="scale them down"):
+        problems.read(path, "maxcut")

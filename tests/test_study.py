@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -88,10 +89,22 @@ def test_another_studys_journal_is_refused_and_kept(tmp_path):
     study({"mine": NK.random(8, 2, seed=0)}, **options)
     with pytest.raises(ValueError, match="another problem"):
         study({"mine": NK.random(8, 2, seed=1)}, **options)
-    (tmp_path / "journal.jsonl").write_text("my notes\n")
-    with pytest.raises(FormatError, match="line 1"):
+    for text in "my notes\n", "my notes":
+        (tmp_path / "journal.jsonl").write_text(text)
+        with pytest.raises(FormatError, match="line 1"):
+            study(**options)
+        assert (tmp_path / "journal.jsonl").read_text() == text
+
+
+@pytest.mark.parametrize("value", ["NaN", "1e999", '"3"', "null", "9" * 400, "9" * 5000], ids=len)
+@pytest.mark.parametrize("name", ["evaluations", "cpu_seconds"])
+def test_a_journals_impossible_number_is_refused_by_line(name, value, tmp_path):
+    options = {"population_sizes": [20], "runs": 1, "out": tmp_path}
+    study(**options)
+    journal = tmp_path / "journal.jsonl"
+    journal.write_text(re.sub(f'(?<="{name}": )[^,]+', value, journal.read_text()))
+    with pytest.raises(FormatError, match="line 2"):
         study(**options)
-    assert (tmp_path / "journal.jsonl").read_text() == "my notes\n"
 
 
 def test_what_a_problem_prints_is_not_lost_with_the_workers(capfd, monkeypatch):

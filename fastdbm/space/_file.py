@@ -32,6 +32,8 @@ def parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
         start = next((line for line in above if re.match(r"\s*[^#\s].*=", line)), lines[number - 1])
         cause = f"this is not TOML, at or after {start.strip()[:60]!r}: {error}"
         raise file.error(cause, number) from None
+    except ValueError:  # of `int`, which tomllib lets through
+        raise FormatError(f"{file.path}: a number has too many digits") from None
     except RecursionError:
         raise FormatError(f"{file.path}: its brackets are nested too deeply") from None
 

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from fastdbm._files import lock, sync, sync_folder
-from fastdbm._text import FormatError
+from fastdbm._text import MAX_WHOLE_NUMBER, FormatError
 from fastdbm.study._trial import Run, Series
 
 _FORMAT = 1
@@ -50,19 +51,32 @@ class Journal:
         self._runs[run[:4]] = run
 
     def _load(self, path: Path) -> None:
-        whole_lines = path.read_bytes().split(b"\n")[:-1]
+        *whole_lines, torn = path.read_bytes().split(b"\n")
+        if not whole_lines and not json.dumps(_HEADER).encode().startswith(torn.rstrip(b"\0")):
+            raise FormatError(f"{path}, line 1: not a record of a study")
         for number, line in enumerate(whole_lines, 1):
             try:
                 record = json.loads(line)
-                if number == 1 and record["fastdbm_study"] != _FORMAT:
-                    raise FormatError(f"{path} was written by a newer fastdbm; upgrade to read it")
+                is_newer = number == 1 and record["fastdbm_study"] != _FORMAT
                 if number > 1:
-                    run = Run(*(record[name] for name in Run._fields))
+                    run = _run_of(record)
                     self._runs[run[:4]] = run
                     self._fingerprints[run[:2]] = record["fingerprint"]
-            except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            except (KeyError, RecursionError, TypeError, ValueError):
                 raise FormatError(f"{path}, line {number}: not a record of a study") from None
+            if is_newer:
+                raise FormatError(f"{path} was written by a newer fastdbm; upgrade to read it")
             self._whole_bytes += len(line) + 1
+
+
+def _run_of(record: dict[str, Any]) -> Run:
+    run = Run(*(record[name] for name in Run._fields))
+    amounts = run.population_size or 0, run.seed, run.evaluations, run.cpu_seconds
+    if not all(0 <= amount <= MAX_WHOLE_NUMBER for amount in amounts):
+        raise ValueError("a count or a time is out of range")
+    if not all(isinstance(label, str) for label in run[:2]):
+        raise TypeError("a label is not text")
+    return run
 
 
 @contextmanager

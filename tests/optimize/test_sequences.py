@@ -76,7 +76,8 @@ class Model:
         self.tell(min(n, 1), math.nan)
 
     def volunteer(self, n):
-        self.enter([*filter(self.is_new, self.others(n))])
+        for params in filter(self.is_new, self.others(n)):
+            self.enter([params])
 
     def correct(self, n):
         if self.told:

@@ -87,3 +87,8 @@ def test_a_mistake_names_the_file_and_the_variable(read, entry, cause):
     with pytest.raises(ValueError, match=r"(?s)space\.toml.*'wrong") as refusal:
         read(f"level = ['1', '2']\nwrong = {entry}\n".encode("latin-1"))
     assert re.search(re.escape(cause), str(refusal.value))
+
+
+def test_a_number_that_python_will_not_convert_names_the_file(read):
+    with pytest.raises(ValueError, match=r"space\.toml: a number has too many digits"):
+        read(f"n = [1, {'9' * 5000}]")

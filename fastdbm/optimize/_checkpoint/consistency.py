@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastdbm._checks import MAX_BITS
+from fastdbm._kernels import devices
 from fastdbm.optimize._checkpoint.container import Snapshot
 from fastdbm.optimize._checkpoint.records import Record
 from fastdbm.optimize._settings import Settings
@@ -36,6 +37,7 @@ def check(snapshot: Snapshot, records: list[Record]) -> None:
     _require(1 <= facts["n_bits"] <= MAX_BITS, "n_bits")
     _require(0 <= facts["next_id"] < 2**62, "next_id")
     _require(all(isinstance(text, str) for text in facts["texts"] + facts["measures"]), "texts")
+    _require(facts["settings"].get("device", "cpu") in devices.NAMES, "device")
     settings = Settings(**facts["settings"])._replace(device="cpu").checked()
     _require(type(settings.planned_evaluations) in (int, NoneType), "planned_evaluations")
     _check_arrays(facts, arrays)
