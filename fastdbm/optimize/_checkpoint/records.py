@@ -33,13 +33,13 @@ def to_bytes(record: Record) -> bytes:
     step, trial, string, (value, seconds, detail), run_seconds = record
     text = b"" if detail is None else json.dumps(detail).encode()
     fields = _FIELDS.pack(step, trial, value, seconds, run_seconds, len(text))
-    return _sealed(fields + string.tobytes()) + (_sealed(text) if text else b"")
+    return _with_checksum(fields + string.tobytes()) + (_with_checksum(text) if text else b"")
 
 
 def from_bytes(journal: memoryview, n_words: int, format: int) -> list[Record]:
     """Every whole record. A torn last one is dropped."""
     fields, records, start = _FIELDS_1 if format == 1 else _FIELDS, list[Record](), 0
-    while (head := _opened(journal, start, fields.size + 8 * n_words, len(records))) is not None:
+    while (head := _verified(journal, start, fields.size + 8 * n_words, len(records))) is not None:
         string = np.frombuffer(head[fields.size :].tobytes(), np.uint64)
         start, detail = start + len(head) + _CHECKSUM_BYTES, None
         if format == 1:
@@ -48,18 +48,18 @@ def from_bytes(journal: memoryview, n_words: int, format: int) -> list[Record]:
         else:
             step, trial, value, seconds, run_seconds, length = fields.unpack_from(head)
         if length:
-            if (text := _opened(journal, start, length, len(records))) is None:
+            if (text := _verified(journal, start, length, len(records))) is None:
                 break
             start, detail = start + length + _CHECKSUM_BYTES, json.loads(text.tobytes())
         records.append(Record(step, trial, string, (value, seconds, detail), run_seconds))
     return records
 
 
-def _sealed(data: bytes) -> bytes:
+def _with_checksum(data: bytes) -> bytes:
     return data + zlib.crc32(data).to_bytes(_CHECKSUM_BYTES, "little")
 
 
-def _opened(journal: memoryview, start: int, length: int, n_before: int) -> memoryview | None:
+def _verified(journal: memoryview, start: int, length: int, n_before: int) -> memoryview | None:
     """The data before a checksum; None if the journal ends there."""
     data, end = journal[start : start + length], start + length + _CHECKSUM_BYTES
     if end > len(journal):

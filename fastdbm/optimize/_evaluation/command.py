@@ -57,8 +57,10 @@ class Command:
     def _run(
         self, words: list[str], given: IO[bytes], output: IO[bytes], errors: IO[bytes]
     ) -> None:
-        reaper.stand_by()
-        process = subprocess.Popen(words, stdin=given, stdout=output, stderr=errors, **reaper.APART)
+        reaper.start_helper()
+        process = subprocess.Popen(
+            words, stdin=given, stdout=output, stderr=errors, **reaper.NEW_GROUP
+        )
         try:
             reaper.watch(process.pid)
             self._running.add(process.pid)

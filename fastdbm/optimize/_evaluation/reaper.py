@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-APART: dict[str, Any] = {
+NEW_GROUP: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
@@ -31,7 +31,7 @@ def lead_own_group() -> int:
     return os.getpid()
 
 
-def stand_by() -> None:
+def start_helper() -> None:
     """Call it before starting a group: the helper is slow to start, and a kill may come first."""
     with _lock:
         _helper(os.getpid(), os.name)
@@ -40,14 +40,14 @@ def stand_by() -> None:
 def watch(group: int) -> None:
     with _lock:
         _watched[group] = _killer(group, os.name)
-        _toggle(group)
+        _tell_helper(group)
 
 
 def kill_group(group: int) -> None:
     with _lock:
         if group in _watched:
             _watched.pop(group)()
-            _toggle(group)
+            _tell_helper(group)
 
 
 def _killer(group: int, system: str) -> Callable[[], None]:
@@ -75,7 +75,7 @@ def _kill_tree(root: Any) -> None:
                 process.kill()
 
 
-def _toggle(group: int) -> None:
+def _tell_helper(group: int) -> None:
     pipe = _helper(os.getpid(), os.name).stdin
     assert pipe is not None
     with contextlib.suppress(OSError):  # someone has killed the helper
@@ -87,7 +87,7 @@ def _helper(owner: int, system: str) -> subprocess.Popen[bytes]:
     flags = ["-I", "-S"] if system == "posix" else ["-P"]  # psutil is among the site's packages
     words, quiet = [sys.executable, *flags, __file__, system], subprocess.DEVNULL
     return subprocess.Popen(
-        words, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **APART
+        words, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **NEW_GROUP
     )
 
 

@@ -59,7 +59,7 @@ class Workers(Pool[Key]):
     ) -> None:
         super().__init__()
         self._width, self._timeout, self._payload = width, timeout or math.inf, pickled(function)
-        reaper.stand_by()
+        reaper.start_helper()
         self._idle: list[_Worker] = []
         self._busy: dict[Future[Any], _Worker] = {}
         self._environment = _thread_limits(width) | _NO_RECYCLING
