@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from fastdbm._kernels import threads, tiers
+from fastdbm.models import _stopping
+from tests import quick
 
 with contextlib.suppress(ModuleNotFoundError):  # the kernels' tests run where it is absent
     from hypothesis import settings
@@ -78,11 +80,15 @@ def finely_cut(monkeypatch, pytestconfig):
 
 @pytest.fixture(scope="module")
 def quick_bayes():
-    """A small `bayes` and a short opening, so that tests of the loop reach every member."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastdbm.search._bayes.training.MOST_ROWS", 48)
-        patch.setattr("fastdbm.search._bayes._ASCENT_STEPS", 2)
-        for name in "_LEAST_POINTS", "_MOST_POINTS", "_SMALL_BUDGET":
-            patch.setattr(f"fastdbm.search._bayes.opening.{name}", 20)
-        patch.setattr("fastdbm.search._bayes.opening._PRICE", 10)
+        for path, value in quick.BAYES.items():
+            patch.setattr(path, value)
         yield
+
+
+@pytest.fixture
+def quick_training(monkeypatch):
+    def train(epoch, max_epochs, plateau):
+        return _stopping.train(epoch, min(max_epochs, quick.EPOCHS), plateau)
+
+    monkeypatch.setattr("fastdbm.models._neural.train", train)

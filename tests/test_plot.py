@@ -9,7 +9,7 @@ from fastdbm.models import BayesianNetwork, SparseDBM
 from fastdbm.problems import Trap
 from fastdbm.study import Run, Study
 from tests.models.test_models import blocks
-from tests.optimize.helpers import every_method
+from tests.optimize.helpers import budget_for, every_method
 
 
 def test_convergence_runs_to_the_last_evaluation_under_any_label():
@@ -40,6 +40,8 @@ def test_success_is_drawn_against_size():
 
 
 @every_method
+@pytest.mark.usefixtures("quick_bayes", "quick_training")
 def test_every_result_has_an_overview(method):
-    result = fastdbm.maximize(Trap(20, 4), 20, method=method, seed=0, max_evaluations=1200)
+    budget = budget_for(method, 1200)
+    result = fastdbm.maximize(Trap(20, 4), 20, method=method, seed=0, max_evaluations=budget)
     assert plot.overview(result).axes[0].get_ylabel() == "best value"

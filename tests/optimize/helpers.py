@@ -21,6 +21,11 @@ class Logged:
         return self.values[-1]
 
 
+def budget_for(method, usual):
+    """`bayes` fits a model for every point, so it shows in far fewer what an EDA does in many."""
+    return 100 if method == "bayes" else usual
+
+
 def story(result):
     return result.x.tolist(), result.nfev, result.history.nfev.tolist(), result.history.fun.tolist()
 

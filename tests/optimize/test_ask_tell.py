@@ -23,6 +23,7 @@ def test_the_docstrings_example():
 
 @every_method
 @pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.usefixtures("quick_training")
 def test_parts_in_any_order_equal_the_one_call(method, cache):
     options = {"method": method, "seed": 2, "max_evaluations": 250, "cache": cache}
     optimizer = Optimizer(12, **options)

@@ -13,6 +13,7 @@ import pytest
 import fastdbm
 from fastdbm import maximize, minimize
 from fastdbm.problems import Trap
+from tests import quick
 from tests.optimize.helpers import Logged, eventually, every_method, lines_of, posix_only
 from tests.space.test_variables import SPACE, check, loss
 
@@ -73,9 +74,10 @@ print(fastdbm.maximize(objective, 40, max_evaluations=150, **options).nfev)
 
 @posix_only
 def test_a_killed_run_repeats_only_the_calls_in_flight(tmp_path):
+    script = quick.bayes_in_a_script() + LEG
     for life in 30, 70, 110, 0:
         leg = subprocess.run(
-            [sys.executable, "-c", LEG, str(life)], cwd=tmp_path, capture_output=True
+            [sys.executable, "-c", script, str(life)], cwd=tmp_path, capture_output=True
         )
         assert leg.returncode == (-9 if life else 0)
     calls = Counter(lines_of(tmp_path / "calls"))

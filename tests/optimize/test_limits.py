@@ -63,6 +63,7 @@ def test_the_front_is_what_no_trial_beats(method):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_a_search_for_a_front_resumes_as_if_unbroken_and_ends(method, tmp_path):
     def objective(x):
         return {"cost": x @ np.arange(12), "gain": x.sum() + x[0] * x[5]}

@@ -12,6 +12,7 @@ import pytest
 import fastdbm
 from fastdbm import Optimizer, Space, maximize, minimize
 from fastdbm.problems import NK, Trap
+from tests import quick
 from tests.optimize.helpers import Logged, finish
 
 pytestmark = pytest.mark.usefixtures("quick_bayes")
@@ -107,6 +108,9 @@ def test_a_crash_during_the_migration_leaves_the_old_file_good(step, old):
 
 @pytest.mark.parametrize("page", sorted(path.name for path in SAMPLES.glob("docs-0.1/*")))
 def test_the_python_of_the_first_manual_runs_unchanged(page, tmp_path):
-    script = shutil.copy(SAMPLES / "docs-0.1" / page, tmp_path / "page.py")
+    """The pages that assert nothing of a search's quality get a short opening."""
+    opening = quick.bayes_in_a_script() if page in ("guide.txt", "readme.txt") else ""
+    text = (SAMPLES / "docs-0.1" / page).read_text("utf-8")
+    (script := tmp_path / "page.py").write_text(opening + text, "utf-8")
     run = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")

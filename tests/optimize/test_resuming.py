@@ -17,9 +17,10 @@ from fastdbm import EDA, Optimizer, Space, maximize, solve
 from fastdbm.models import Univariate
 from fastdbm.optimize._checkpoint import writer
 from fastdbm.problems import NK, Trap
+from tests import quick
 from tests.optimize.helpers import Logged, every_method, finish, lines_of, posix_only, story
 
-pytestmark = pytest.mark.usefixtures("quick_bayes")
+pytestmark = pytest.mark.usefixtures("quick_bayes", "quick_training")
 TRAP = Trap(24, 4)
 RUN = {"seed": 5, "population_size": 30, "max_evaluations": 200}
 
@@ -86,10 +87,11 @@ print(json.dumps([result.x.tolist(), result.nfev, *(part.tolist() for part in re
 def test_three_legs_with_kill_9_between_equal_one_run(method, workers, tmp_path):
     def leg(folder, life, workers):
         arguments = map(str, [folder, method, life, workers])
-        ended = subprocess.run([sys.executable, "-c", LEG, *arguments], stdout=subprocess.PIPE)
+        ended = subprocess.run([sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE)
         assert ended.returncode == (-9 if life else 0)
         return ended.stdout
 
+    script = quick.bayes_in_a_script() + LEG
     resumed = [leg(tmp_path, life, workers) for life in (45, 130, 0)][-1]
     (tmp_path / "unbroken").mkdir()
     assert resumed == leg(tmp_path / "unbroken", 0, 0)

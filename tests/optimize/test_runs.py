@@ -10,7 +10,7 @@ import fastdbm
 from fastdbm import maximize, minimize, solve
 from fastdbm.models import DBM
 from fastdbm.problems import NK, MaxSAT, OneMax, Trap
-from tests.optimize.helpers import Logged, every_method, story
+from tests.optimize.helpers import Logged, budget_for, every_method, story
 
 pytestmark = pytest.mark.usefixtures("quick_bayes")
 
@@ -37,6 +37,7 @@ def test_the_result_is_the_best_logged_value(method, reason, options, best_first
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_the_budget_is_exact(method):
     log, seen = Logged(), []
     options = {"population_size": 20, "max_evaluations": 101, "callback": seen.append}
@@ -48,6 +49,7 @@ def test_the_budget_is_exact(method):
 
 @every_method
 @pytest.mark.parametrize("n_bits", [1, 2, 8])
+@pytest.mark.usefixtures("quick_training")
 def test_small_spaces_are_exhausted(method, n_bits):
     log = Logged()
     result = minimize(log, n_bits, method=method, seed=0, max_evaluations=1e6)
@@ -69,6 +71,7 @@ def test_scale_does_not_matter(method, change):
     [(lambda x: -1.0 - x.sum(), -1), (lambda x: x.sum() - 6, 4), (lambda x: 3, 3)],
     ids=["negative", "mixed", "constant"],
 )
+@pytest.mark.usefixtures("quick_training")
 def test_any_sign_runs_and_ends_with_no_stop_rule(method, objective, best):
     result = maximize(objective, 10, method=method, seed=0)
     assert result.stop_reason in ("converged", "exhausted")
@@ -119,6 +122,7 @@ def test_a_value_that_is_no_number_is_named(value, vectorized):
         (KeyboardInterrupt, fastdbm.Interrupted, "interrupted"),
     ],
 )
+@pytest.mark.usefixtures("quick_training")
 def test_an_exception_carries_the_best_so_far(method, raised, caught, reason):
     def objective(x):
         if len(log.values) == 130:
@@ -134,6 +138,7 @@ def test_an_exception_carries_the_best_so_far(method, raised, caught, reason):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_an_objective_cannot_disturb_the_run(method):
     def rude(x):
         assert x.dtype == np.int64
@@ -146,9 +151,11 @@ def test_an_objective_cannot_disturb_the_run(method):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_threads_and_vectorising_do_not_change_the_run(method, finely_cut):
     problem = Trap(20, 4)
-    options = {"method": method, "seed": 1, "population_size": 300, "max_evaluations": 1000}
+    options = {"method": method, "seed": 1, "population_size": 300}
+    options["max_evaluations"] = budget_for(method, 1000)
     one = maximize(problem, 20, threads=1, **options)
     finely_cut()
     assert story(maximize(problem, 20, threads=3, vectorized=True, **options)) == story(one)
@@ -255,9 +262,11 @@ def test_a_model_too_large_is_refused_before_any_call():
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_two_runs_in_two_threads_do_not_disturb_each_other(method, finely_cut):
     def run(seed):
-        options = {"method": method, "seed": seed, "max_evaluations": 500, "threads": 2}
+        options = {"method": method, "seed": seed, "threads": 2}
+        options["max_evaluations"] = budget_for(method, 500)
         return story(fastdbm.maximize(Trap(20, 4), 20, **options))
 
     alone = [run(0), run(1)]
