@@ -14,7 +14,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastdbm import Optimizer, Space, maximize, minimize, solve
+from fastdbm import Optimizer, Space, load, maximize, minimize, solve
+from fastdbm.optimize._checkpoint import container
 from fastdbm.problems import NK, Trap
 from tests.optimize.helpers import Logged, posix_only, story
 
@@ -81,6 +82,28 @@ def test_any_damage_is_refused_or_costs_only_the_journals_end(killed, tmp_path_f
     else:
         assert kept == 70 - -(-(len(killed) - place) // RECORD_BYTES) >= 40
         assert len(content) == place or kept == 69
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda facts, arrays: facts["settings"].update(device=3),
+        lambda facts, arrays: facts["settings"].update(population_size=2**31),
+        lambda facts, arrays: facts.update(n_bits=3),
+        lambda facts, arrays: facts.update(space=[[]]),
+        lambda facts, arrays: arrays.update(values=arrays["values"][1:]),
+        lambda facts, arrays: arrays.update(causes=arrays["causes"] + 9),
+    ],
+    ids=["device", "population", "bits", "space", "values", "causes"],
+)
+def test_a_snapshot_out_of_form_is_refused_though_its_checksum_holds(edit, tmp_path):
+    maximize(TRAP, 24, method="umda", checkpoint=(path := tmp_path / "run"), **RUN)
+    _, snapshot, _ = container.read(path)
+    snapshot.facts["written_by"] = "other code"
+    edit(*snapshot)
+    container.write(path, snapshot)
+    with pytest.raises(ValueError, match="run is damaged"):
+        load(path)
 
 
 def test_a_snapshot_with_a_pickle_is_refused_unopened(killed, tmp_path):

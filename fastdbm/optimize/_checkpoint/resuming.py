@@ -1,7 +1,7 @@
 """Brings a run back from what a checkpoint stored."""
 
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,10 @@ def as_stored(stored: Stored, space: Space | None) -> Parts:
     )
     if space is not None:
         _check_same_problem(stored, task)
-    parts, _ = _restored(
-        stored, task._replace(method=stored.facts["method"], settings=settings), replays=False
-    )
+    task = task._replace(method=stored.facts["method"], settings=settings)
+    # A space of the user's has code of its own, whose errors are no fault of the file.
+    with nullcontext() if space else as_damage(stored.path, "no run can have had its settings"):
+        parts, _ = _restored(stored, task, replays=False)
     parts.rules.check()
     if not stored.records and stored.facts["stop_reason"]:
         parts.rules.overrule(stored.facts["stop_reason"])
