@@ -111,6 +111,7 @@ class _Header:
                 )
         elif key == "DIMENSION":
             self.n_cities = self.file.integer(value, "DIMENSION", 1, MAX_CITIES)
+            value = str(self.n_cities)  # it may have been written as a float
         self.values[key] = value
 
     def _refusal(self, key: str, words: list[str]) -> FormatError:

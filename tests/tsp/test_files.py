@@ -111,6 +111,10 @@ def test_files_as_users_save_them(saved, content, name):
     assert (instance.name, instance.length([0, 5, 2, 1, 4, 3])) == ("house", 141)
 
 
+def test_a_dimension_may_be_written_as_a_float(saved):
+    assert tsp.read(saved(HOUSE.replace(": 6", ": 6.0e0"), "house.tsp")).n_cities == 6
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
