@@ -5,7 +5,6 @@ python -m bench.limits [knapsacks | subsets | fronts | tables | costs]
 
 import itertools
 import sys
-import time
 from functools import cache, partial
 
 import numpy as np
@@ -231,7 +230,7 @@ def ten_over_one(budget):
 
 
 def share_of_sorting(budget):
-    """Of a whole run's CPU time, with three goals that conflict, by a profile of the process."""
+    """Of a whole run's time, with three goals that conflict, by a profile of the process."""
     import cProfile
     import pstats
 
@@ -240,7 +239,7 @@ def share_of_sorting(budget):
     def objective(X):
         return dict(zip(goals, np.sin(X @ weights / 6).T, strict=True))
 
-    with cProfile.Profile(time.process_time) as profile:
+    with cProfile.Profile() as profile:
         len(
             fastdbm.pareto(
                 objective,

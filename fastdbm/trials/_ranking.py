@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,10 +34,7 @@ class Limit(NamedTuple):
 
     def excess(self, values: Floats) -> Floats:
         """How far each value lies beyond the limit; 0 within it."""
-        nearest = values.clip(self.least, self.most)
-        excess = np.zeros(len(values))
-        np.subtract(values, nearest, out=excess, where=values != nearest)  # ∞ − ∞ is no excess
-        return np.abs(excess)
+        return _excess(values, self.least, self.most)
 
     @property
     def unit(self) -> float:
@@ -107,9 +105,8 @@ class Ranking(NamedTuple):
             return outcomes.values
         values = np.array(outcomes.values)
         details = [d if isinstance(d, dict) else {} for _, _, d in outcomes.each()]
-        names = [limit.measure for limit in self.limits]
-        measures = {name: np.array([d.get(name, np.nan) for d in details]) for name in names}
-        scores = self.scores_for(self.sign * values, self.violations(measures, len(values)))
+        limited = np.array([[d.get(name, np.nan) for d in details] for name, *_ in self.limits])
+        scores = self.scores_for(self.sign * values, self._violations(limited))
         keys: list[float] = np.where(np.isnan(values), np.nan, self.sign * scores).tolist()
         return keys
 
@@ -121,10 +118,16 @@ class Ranking(NamedTuple):
 
     def violations(self, measures: Mapping[str, Floats], n: int) -> Floats:
         """The summed relative excess over the limits; 0 within them, and NaN without measures."""
-        total = np.zeros(n)
-        for limit in self.limits:
-            total += limit.excess(measures.get(limit.measure, np.full(n, np.nan))) / limit.unit
-        return total
+        if not self.limits:
+            return np.zeros(n)
+        missing = np.full(n, np.nan)
+        return self._violations(np.array([measures.get(name, missing) for name, *_ in self.limits]))
+
+    def _violations(self, values: Floats) -> Floats:
+        """Of a row for each limit. They are added in order, so that any batch rounds alike."""
+        least, most, units = _columns(self.limits)
+        totals: Floats = (_excess(values, least, most) / units).cumsum(axis=0)[-1]
+        return totals
 
     def gains(self, rows: Rows) -> Floats:
         """A column for each goal, to be maximised; NaN for a failure."""
@@ -153,6 +156,18 @@ def non_dominated(gains: Floats, keeps_ties: bool = True) -> Bools:
     if not (np.abs(gains) < sys.float_info.max).all():  # moocore's own sentinels lie there
         gains = np.column_stack([np.unique(column, return_inverse=True)[1] for column in gains.T])
     return np.asarray(moocore.is_nondominated(gains, maximise=True, keep_weakly=keeps_ties), bool)
+
+
+@lru_cache(maxsize=16)
+def _columns(limits: tuple[Limit, ...]) -> Floats:
+    """The least values, the most and the units, each as a column."""
+    return np.array([(limit.least, limit.most, limit.unit) for limit in limits]).T[:, :, None]
+
+
+def _excess(values: Floats, least: Floats | float, most: Floats | float) -> Floats:
+    nearest, excess = np.minimum(np.maximum(values, least), most), np.zeros(values.shape)
+    np.subtract(values, nearest, out=excess, where=values != nearest)  # ∞ − ∞ is no excess
+    return np.abs(excess)
 
 
 def _limit(name: Any, bounds: Any) -> Limit:

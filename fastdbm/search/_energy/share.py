@@ -32,8 +32,8 @@ class Share(NamedTuple):
     def after_progress(self, visible: Layer) -> "Share":
         return Share(self.spent, min(self.unexplained, visible.unexplained), visible.sample.size)
 
-    def charged(self, context: Context, n_rows: int, visible: Layer, is_solved: bool) -> "Share":
+    def charged(self, context: Context, n_rows: int, visible: Layer, is_done: bool) -> "Share":
         most = MOST_PRICE if context.cache else _MOST_PRICE_UNDER_NOISE
         grace = max(self.progress_rows, _WARM_UP_ROWS_A_BIT * context.n_bits)
-        price = most if is_solved else min(most, price_at(visible.sample.size / grace))
+        price = most if is_done else min(most, price_at(visible.sample.size / grace))
         return self._replace(spent=self.spent + n_rows * price, price=price)

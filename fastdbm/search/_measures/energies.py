@@ -23,6 +23,10 @@ _STREAM = 9
 _CHAINS, _CHAINS_FOR_A_FRONT, _SWEEPS = 4, 16, 100  # an inexact energy is not worth more
 _FRUITLESS_ROUNDS = 3  # of annealing exact energies, before more rows
 _FITS_A_BATCH = 3  # at most, in turn, so that many measures cost little more than a few
+_DENSE_TERMS, _AMPLE_ROWS_A_TERM = (
+    500,
+    6,
+)  # a sparse sum is fitted exactly by about four rows a term
 
 
 @storable
@@ -71,13 +75,23 @@ class Energies(Strategy[EnergiesState]):
             return state._replace(proposed=points, rounds_left=state.rounds_left - 1), points
         if len(state.sample) >= state.layers[0].most_rows:
             return state, None
-        n_rows = state.layers[0].rows_wanted(len(state.sample))
+        n_rows = state.layers[0].rows_wanted(len(state.sample), state.share.is_long_shot)
         state = state._replace(due_at=len(state.sample) + int(ENOUGH_SHARE * n_rows), proposed=None)
         return _sampled(context, state, n_rows, rng)
 
 
 def _is_exact(state: EnergiesState) -> bool:
     return all(layer.is_exact for layer in state.layers)
+
+
+def _is_dense(state: EnergiesState) -> bool:
+    """Whether a measure is no sparse sum. Its fits are then slow, and more rows add little."""
+    return any(
+        layer.fit is not None
+        and not layer.is_exact
+        and _DENSE_TERMS <= layer.fit.features.size <= layer.sample.size / _AMPLE_ROWS_A_TERM
+        for layer in state.layers
+    )
 
 
 def _hardest(state: EnergiesState) -> Layer:
@@ -97,7 +111,8 @@ def _with_arrivals(context: Context, state: EnergiesState) -> EnergiesState:
         return state
     arrived, awaited = state.awaited.split(context)
     sample = np.concatenate([state.sample, arrived.strings[arrived.scores > -np.inf]])
-    share = state.share.charged(context, arrived.size, _hardest(state), _is_exact(state))
+    is_done = _is_exact(state) or _is_dense(state)
+    share = state.share.charged(context, arrived.size, _hardest(state), is_done)
     return state._replace(sample=sample, awaited=awaited, share=share)
 
 
