@@ -94,7 +94,7 @@ def twelve():
 
 def unseen():
     names = [f"{code}-{each}-{n_bits}" for code, n_bits in UNSEEN.items() for each in ENVIRONMENTS]
-    return comparison(names, ["dbm", "One layer, refitted", "auto"], 3)
+    return comparison(names, ["dbm", "One layer, refitted", "auto"], 3, BUDGET // 2)
 
 
 def rugged():

@@ -30,6 +30,7 @@ def maximize(objective: Objective, space: int | Space, **options: Unpack[Options
         A method's name, or a strategy such as `EDA(model)`.
     population_size
         For the EDAs, the number of parents. None: start small, and double on each restart.
+        For "dbm", the most local optima that it keeps.
     seed
         With `concurrency`, fixes the run. None draws one, which the result reports.
     max_evaluations, time_limit, target
