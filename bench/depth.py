@@ -83,7 +83,7 @@ def comparison(names, methods, n_runs, budget=BUDGET):
     rows += [
         [f"Solved, of {runs[0].size}", *map(str, np.isfinite(runs).sum(axis=(1, 2)))],
         ["Geometric mean", *(f"{mean:,.0f}" for mean in means)],
-        ["`dbm` over this", *(f"{means[0] / mean:.2f}" for mean in means)],
+        ["dbm over this", *(f"{means[0] / mean:.2f}" for mean in means)],
     ]
     return markdown_table(["Problem", *methods], rows)
 
@@ -119,7 +119,6 @@ def sizes():
     methods = ["dbm", "One layer, refitted", "Linkage tree", "gomea"]
     curves = {kind: {m: medians_by_size(m, kind) for m in methods} for kind in SIZED_KINDS}
     depth_figures.draw_sizes(curves, SIZES, LARGE_BUDGET)
-    return curves
 
 
 PARTS = {"twelve": twelve, "unseen": unseen, "rugged": rugged, "sizes": sizes}
