@@ -1,8 +1,8 @@
-"""The loop's own time and memory, over those of an earlier release, in alternating processes.
+"""Speed and memory, over those of an earlier release, in alternating processes.
 
-    python -m bench.release [FOLDER]
+    python -m bench.release
 
-The folder holds a built checkout of that release. It is needed only to measure afresh.
+To measure afresh, $FASTDBM_RELEASED names a folder with a built checkout of version 0.1.
 """
 
 import json
@@ -17,19 +17,28 @@ import numpy as np
 from bench.journal import results
 from fastdbm.study._tables import markdown_table
 
-REPEATS = 3
+ROOT, REPEATS = Path(__file__).parents[1], 3
 JOBS = {
     "A million evaluations of a 200-bit hash": (
         "fastdbm.maximize(lambda x: float(zlib.crc32(x.tobytes())), 200, max_evaluations=10**6, "
         "seed=0, threads=1)"
     ),
-    "Three dbm-paper generations on trap5-50, 4,000 parents": (
+    "25 DBM sweeps of 4,000 chains, 128-128-128": (
+        "model = DBM(seed=0, threads=1, max_epochs=1).fit(X[:100])\n"
+        "for _ in range(20): model.sample(4000, X, sweeps=25)"
+    ),
+    "RBM training: 4,000 rows of 128 bits, 128 hidden units, batches of 100": (
+        "RBM(128, seed=0, threads=1, max_epochs=200, early_stopping=False).fit(X)"
+    ),
+    "A whole dbm-paper run on trap5-50, 4,000 parents": (
         "fastdbm.solve(fastdbm.problems.Trap(50, 5), method='dbm-paper', population_size=4000, "
-        "max_evaluations=19_000, seed=0, threads=1)"
+        "seed=0, threads=1)"
     ),
 }
 PROGRAM = """
-import resource, time, zlib, fastdbm
+import resource, time, zlib, fastdbm, numpy
+from fastdbm.models import DBM, RBM
+X = numpy.random.default_rng(0).integers(2, size=(4000, 128))
 fastdbm.maximize(sum, 8, method="mixing", max_evaluations=200)
 start = time.process_time()
 {}
@@ -37,23 +46,31 @@ print([time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_
 """
 
 
-def cost(job, folder):
-    environment = os.environ | {"PYTHONPATH": str(Path(folder).resolve())}
-    command = [sys.executable, "-c", PROGRAM.format(JOBS[job])]
-    return json.loads(subprocess.check_output(command, cwd=tempfile.gettempdir(), env=environment))
+def output_of(program, folder, **variables):
+    """What the program prints, as JSON, with the fastdbm of that checkout."""
+    path = os.pathsep.join([str(Path(folder).resolve()), str(ROOT)])
+    options = {"cwd": tempfile.gettempdir(), "env": os.environ | {"PYTHONPATH": path} | variables}
+    return json.loads(subprocess.check_output([sys.executable, "-c", program], **options))
 
 
-def ratios(job):
+def released():
+    return os.environ["FASTDBM_RELEASED"]
+
+
+def ratios(job, tier):
     """Of the least CPU time and peak memory of each."""
-    folders = Path(__file__).parents[1], sys.argv[1]
-    now, then = np.min([[cost(job, f) for f in folders] for _ in range(REPEATS)], axis=0)
+    program, folders = PROGRAM.format(JOBS[job]), (ROOT, released())
+    costs = [[output_of(program, f, FASTDBM_SIMD=tier) for f in folders] for _ in range(REPEATS)]
+    now, then = np.min(costs, axis=0)
     return (now / then).tolist()
 
 
 def main():
-    measured = results("release", ratios, [(job,) for job in JOBS])
-    rows = [[job, *map("{:.2f}".format, pair)] for job, pair in zip(JOBS, measured, strict=True)]
-    print(markdown_table(["Work, over version 0.1", "Time", "Memory"], rows))
+    rows = []
+    for job in JOBS:
+        wide, narrow = results("release", ratios, [(job, "avx512"), (job, "avx2")])
+        rows.append([job, *map("{:.2f}".format, [1 / wide[0], 1 / narrow[0], wide[1]])])
+    print(markdown_table(["Over version 0.1", "Speed, AVX-512", "Speed, AVX2", "Memory"], rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The default method beside gomea, on the same Python objective and one core."""
 
+import time
 import zlib
 from functools import partial
 
@@ -7,8 +8,10 @@ import numpy as np
 from scipy.stats import gmean
 
 import fastdbm
+from bench import public
+from bench.problems.black_boxes import black_box
 
-from . import peers, public, timing
+from . import peers, timing
 
 SEEDS = range(5)
 
@@ -17,7 +20,7 @@ def seconds_to_optimum(method, name):
     """The median over the seeds. Either optimiser runs until it finds the optimum."""
     times = []
     for seed in SEEDS:
-        box = public.black_box(name, seed)
+        box = black_box(name, seed)
         optimise = peers.gomea if method == "gomea" else partial(peers.ours, method=method)
         times.append(
             timing.seconds(partial(optimise, box, box.n_bits, 10**7, seed, box.optimum - 1e-6))
@@ -30,7 +33,7 @@ class Scoreboard:
     timeout = 1800
 
     def setup_cache(self):
-        names = [row["problem"] for row in public.table("reference/peers.csv") if row["gomea"]]
+        names = [row["problem"] for row in public.recorded("large-budgets") if row["gomea"]]
         seconds_to_optimum("auto", "trap5-50")  # pays for the imports
         methods = (*self.params, "gomea")
         return np.array([[seconds_to_optimum(m, name) for m in methods] for name in names])
@@ -62,5 +65,17 @@ def peakmem_thousand_bit_trap():
     assert fastdbm.solve(trap, seed=0, threads=1).success
 
 
-for benchmark in track_overhead_over_gomea, peakmem_million_evaluations, peakmem_thousand_bit_trap:
+def track_longest_pause():
+    """In CPU time, between two evaluations of trap5-1000, over that of the whole run."""
+    trap, times = fastdbm.problems.Trap(1000, 5, scattered=True), []
+    peers.ours(lambda x: times.append(time.process_time()) or trap(x), 1000, 10**6, 0, 1000)
+    return np.diff(times).max() / (times[-1] - times[0])
+
+
+for benchmark in (
+    track_overhead_over_gomea,
+    peakmem_million_evaluations,
+    peakmem_thousand_bit_trap,
+    track_longest_pause,
+):
     benchmark.timeout = 900

@@ -24,6 +24,7 @@ cdef extern from "simd.h" nogil:
     vec vec_from_bits(unsigned)
     unsigned vec_less(vec, vec)
     uvec uvec_load(const uint32_t *)
+    uvec uvec_splat(uint32_t)
     uvec uvec_add(uvec, uvec)
     uvec uvec_xor(uvec, uvec)
     uvec uvec_left(uvec, int)
@@ -70,7 +71,7 @@ cdef inline vec sigmoid(vec field, float gain) noexcept nogil:
     return vec_div(vec_splat(1), inverse_sigmoid(field, gain))
 
 
-ctypedef struct Stream:  # one xoshiro128+ generator a lane
+ctypedef struct Stream:  # one xoshiro128+ generator a lane (Blackman and Vigna, 2021)
     uvec a, b, c, d
 
 

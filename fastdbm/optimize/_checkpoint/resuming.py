@@ -1,12 +1,12 @@
 """Brings a run back from what a checkpoint stored."""
 
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 
-from fastdbm.optimize._checkpoint.contents import Stored
+from fastdbm.optimize._checkpoint.contents import UNREADABLE_SPACE, Stored, as_damage
 from fastdbm.optimize._checkpoint.records import SUGGESTED, UNREPEATABLE, Record
 from fastdbm.optimize._parts import Parts, Task
 from fastdbm.optimize._stepper import Stepper
@@ -43,9 +43,10 @@ def as_stored(stored: Stored, space: Space | None) -> Parts:
     )
     if space is not None:
         _check_same_problem(stored, task)
-    parts, _ = _restored(
-        stored, task._replace(method=stored.facts["method"], settings=settings), replays=False
-    )
+    task = task._replace(method=stored.facts["method"], settings=settings)
+    # A space of the user's has code of its own, whose errors are no fault of the file.
+    with nullcontext() if space else as_damage(stored.path, "no run can have had its settings"):
+        parts, _ = _restored(stored, task, replays=False)
     parts.rules.check()
     if not stored.records and stored.facts["stop_reason"]:
         parts.rules.overrule(stored.facts["stop_reason"])
@@ -56,7 +57,10 @@ def as_stored(stored: Stored, space: Space | None) -> Parts:
 def _check_same_problem(stored: Stored, task: Task) -> None:
     facts, then, now, schema = stored.facts, stored.settings, task.settings, task.domain.schema
     advice = "choose another path, and to keep its trials pass initial=fastdbm.load(path).trials"
-    if schema and facts["space"] and (cause := difference(facts["space"], description_of(schema))):
+    given = description_of(schema) if schema else None
+    with as_damage(stored.path, UNREADABLE_SPACE):
+        cause = given and facts["space"] and difference(facts["space"], given)
+    if cause:
         raise ValueError(f"{stored.path} belongs to a run with another space: {cause}; {advice}")
     pairs: dict[str, tuple[Any, Any]] = {
         "number of bits": (facts["n_bits"], task.domain.n_bits),
