@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,17 @@ def test_a_portfolio_calls_on_it_only_once_the_others_have_failed():
     assert [trial.value for trial in early[0]] == [trial.value for trial in early[1]]
     assert run("npov-rs-32", joined, 10_000).success
     assert not run("npov-rs-32", alone, 10_000).success
+
+
+def test_a_portfolio_gives_it_little_where_the_optima_show_no_code():
+    proposed = []
+
+    class Counted(DeepeningMember):
+        def _propose(self, context, state):
+            state, points = super()._propose(context, state)
+            proposed.append(len(points))
+            return state, points
+
+    method = Portfolio((Mixing(), Counted()))
+    fastdbm.maximize(zlib.crc32, 32, method=method, seed=0, max_evaluations=10_000)
+    assert 0 < sum(proposed) < 1500  # with a code it would have over 4,000
