@@ -1,4 +1,4 @@
-"""Problems on which depth should matter, after Caldwell et al., "Deep Optimisation" (2022).
+"""Problems on which depth should matter, after Caldwell et al. (2022).
 
 Each block of bits scores 1 if it is one of a code's words, and then stands for a few spins. An
 environment rewards the spins. The bits are shuffled and masked.

@@ -1,6 +1,6 @@
 """Climbs in the hidden layers of a deep Boltzmann machine, which gains a layer at a time.
 
-The loop is that of Caldwell et al.'s Deep Optimisation (2022), who use an autoencoder.
+The loop is that of Deep Optimisation (Caldwell et al., 2022), which uses an autoencoder.
 """
 
 import math
