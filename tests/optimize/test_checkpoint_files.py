@@ -5,6 +5,7 @@ import errno
 import os
 import signal
 import stat
+import zipfile
 import zlib
 from pathlib import Path
 from types import SimpleNamespace
@@ -104,6 +105,18 @@ def test_a_snapshot_out_of_form_is_refused_though_its_checksum_holds(edit, tmp_p
     container.write(path, snapshot)
     with pytest.raises(ValueError, match="run is damaged"):
         load(path)
+
+
+def test_ctrl_c_within_a_snapshot_stays_ctrl_c(tmp_path, monkeypatch):
+    def interrupted(*arguments, **options):
+        members.append(real_open(*arguments, **options))
+        raise KeyboardInterrupt
+
+    members, real_open = [], zipfile.ZipFile.open
+    monkeypatch.setattr(zipfile.ZipFile, "open", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Optimizer(8).save(tmp_path / "run")
+    members.pop().close()
 
 
 def test_a_snapshot_with_a_pickle_is_refused_unopened(killed, tmp_path):

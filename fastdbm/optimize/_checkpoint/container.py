@@ -29,7 +29,12 @@ def write(path: Path, snapshot: Snapshot) -> None:
     """Replace the file whole, or leave it as it was."""
     buffer = io.BytesIO()
     facts = np.frombuffer(json.dumps(snapshot.facts).encode(), np.uint8)
-    np.savez(buffer, facts=facts, **snapshot.arrays)  # type: ignore[arg-type]
+    try:
+        np.savez(buffer, facts=facts, **snapshot.arrays)  # type: ignore[arg-type]
+    except ValueError as error:  # zipfile will not close a member that Ctrl-C left open
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
+        raise
     body = buffer.getbuffer()
     with replacing(path) as file:
         file.write(_HEADER.pack(_MAGIC, FORMAT, zlib.crc32(body), len(body)))
