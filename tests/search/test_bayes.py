@@ -90,6 +90,6 @@ def test_the_first_call_decides_on_the_opening(tmp_path):
 
 
 def test_auto_hands_over_and_still_offers_an_energy():
-    assert fastdbm.solve(Trap(40, 5), seed=0).nfev < 1500
+    assert fastdbm.solve(Trap(40, 5), seed=0).nfev < 2000  # 800 to 1,600, by seed and CPU
     model = maximize(lambda x: x[0] * x[1] + x[2:].sum() / 3, 16, seed=0, max_evaluations=60).model
     assert model.predict([1] * 16) == pytest.approx(1 + 14 / 3, abs=0.2)

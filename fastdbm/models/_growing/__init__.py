@@ -55,6 +55,16 @@ class GrowingDBM(Model):
         return tuple(layer.is_state.sum(axis=1) for layer in self._stack.layers)
 
     @property
+    def hidden_sizes(self) -> tuple[int, ...]:
+        """The size of each hidden layer as `weights` has it, which is its units' states in all."""
+        return tuple(int(counts.sum()) for counts in self.n_states)
+
+    @property
+    def epochs(self) -> tuple[int, ...]:
+        """The passes over the data for each layer: one, since its weights are counts."""
+        return (1,) * len(self.n_states)
+
+    @property
     def weights(self) -> tuple[Floats, ...]:
         """A matrix for each pair of layers, from the visible one up.
 
