@@ -30,6 +30,14 @@ def test_message_passing_finds_120_of_1770_pairs_in_600_rows(seed):
     assert found.pairs.size < 130
 
 
+@pytest.mark.filterwarnings("error")
+def test_message_passing_gives_up_on_a_sample_of_small_subsets():
+    rng = np.random.default_rng(0)
+    X, values = rng.random((700, 600)) < 0.01, rng.normal(size=700)
+    found = couplings(Sample(bits.pack(X), 600), (values - values.mean()) / values.std())
+    assert 1 < found.error < math.inf
+
+
 def test_failures_are_fitted_only_where_the_bits_foretell_them():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(400, 40))

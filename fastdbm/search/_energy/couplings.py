@@ -23,6 +23,7 @@ _PROMISING = 0.3  # of the error; couplings that explain less do not come good w
 _FIRST_COUPLINGS_A_ROW = 0.15  # about as many as a sample can reveal
 _LEAST_EXPONENT = -60  # further down, single precision turns to slow denormal numbers
 _SETTLED = 1e-3  # an error at which the remaining couplings are plain to a greedy fit
+_DIVERGED = 10  # as it does on samples that are far from uniform, such as those of small subsets
 
 
 class Couplings(NamedTuple):
@@ -32,7 +33,7 @@ class Couplings(NamedTuple):
 
 
 def couplings(sample: Sample, levels: Floats) -> Couplings:
-    """Of levels whose mean is 0."""
+    """The pairs that explain standardised levels, and how well."""
     design, targets = Pairs(sample.strings, sample.n_bits), levels.astype(np.float32)
     n_rows, n_bits = design.spins.shape
     weights, fields = np.zeros(design.size, np.float32), np.zeros(n_bits, np.float32)
@@ -64,7 +65,8 @@ def couplings(sample: Sample, levels: Floats) -> Couplings:
         n_idle = 0 if error < _PROGRESS * least_error else n_idle + 1
         least_error = least_error if n_idle else error
         explained = float(weights @ weights)
-        if error < _SETTLED or n_idle > _PATIENCE * (explained > _PROMISING * error):
+        patience = _PATIENCE if explained > _PROMISING * error else 0
+        if not _SETTLED < error < _DIVERGED or n_idle > patience:
             break
     (likely,) = (chances > 0.5).nonzero()
     likely = likely[(-np.abs(weights[likely])).argsort()]
