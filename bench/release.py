@@ -17,22 +17,22 @@ import numpy as np
 from bench.journal import results
 from fastdbm.study._tables import markdown_table
 
-ROOT, REPEATS = Path(__file__).parents[1], 3
+ROOT, SEEDS = Path(__file__).parents[1], range(5)
 JOBS = {
     "A million evaluations of a 200-bit hash": (
         "fastdbm.maximize(lambda x: float(zlib.crc32(x.tobytes())), 200, max_evaluations=10**6, "
-        "seed=0, threads=1)"
+        "seed=seed, threads=1)"
     ),
     "25 DBM sweeps of 4,000 chains, 128-128-128": (
-        "model = DBM(seed=0, threads=1, max_epochs=1).fit(X[:100])\n"
+        "model = DBM(seed=seed, threads=1, max_epochs=1).fit(X[:100])\n"
         "for _ in range(20): model.sample(4000, X, sweeps=25)"
     ),
     "RBM training: 4,000 rows of 128 bits, 128 hidden units, batches of 100": (
-        "RBM(128, seed=0, threads=1, max_epochs=200, early_stopping=False).fit(X)"
+        "RBM(128, seed=seed, threads=1, max_epochs=200, early_stopping=False).fit(X)"
     ),
     "A whole dbm-paper run on trap5-50, 4,000 parents": (
         "fastdbm.solve(fastdbm.problems.Trap(50, 5), method='dbm-paper', population_size=4000, "
-        "seed=0, threads=1)"
+        "seed=seed, threads=1)"
     ),
 }
 PROGRAM = """
@@ -40,6 +40,7 @@ import resource, time, zlib, fastdbm, numpy
 from fastdbm.models import DBM, RBM
 X = numpy.random.default_rng(0).integers(2, size=(4000, 128))
 fastdbm.maximize(sum, 8, method="mixing", max_evaluations=200)
+seed = {}
 start = time.process_time()
 {}
 print([time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss])
@@ -58,10 +59,10 @@ def released():
 
 
 def ratios(job, tier):
-    """Of the least CPU time and peak memory of each."""
-    program, folders = PROGRAM.format(JOBS[job]), (ROOT, released())
-    costs = [[output_of(program, f, FASTDBM_SIMD=tier) for f in folders] for _ in range(REPEATS)]
-    now, then = np.min(costs, axis=0)
+    """Of the mean CPU time and peak memory of each. A run's length depends on its seed."""
+    programs, folders = [PROGRAM.format(seed, JOBS[job]) for seed in SEEDS], (ROOT, released())
+    costs = [[output_of(each, f, FASTDBM_SIMD=tier) for f in folders] for each in programs]
+    now, then = np.mean(costs, axis=0)
     return (now / then).tolist()
 
 

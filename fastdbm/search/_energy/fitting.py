@@ -23,7 +23,7 @@ _BETTER_SCALE = 0.85  # what a less plain scale must bring it down to
 EXACT = 1e-5  # a residual, in deviations of the scores
 _SINGLE_BAR, _PRODUCT_BAR = 0.8, 2.3  # z-scores that keep a term
 _PATTERN_BAR = 0.7  # a share of the z-score that the luckiest false pattern would have
-_MOST_PAIR_WORK = 4e9  # rows times bits squared; a step of message passing then takes 0.2 s
+_MOST_PAIR_SPINS = 3e6  # in a sample; message passing then takes 40 MB, and 0.2 s a step at most
 # Message passing is tried until its error is this far behind the last fit's, and its pairs are
 # taken where it is as far ahead. Both errors are estimates, good to about a tenth.
 _CLEAR_LEAD = 1.25
@@ -68,7 +68,7 @@ def fit(
     shapes: Features | None = None
     for number in range(_MOST_ROUNDS):
         yield
-        fitted, residuals = _pruned(sample, features, scores, scales, threads)
+        fitted, residuals = yield from _pruned(sample, features, scores, scales, threads)
         scales, known = [fitted.scale], fitted.features
         room = min(max(16, int(_NEW_TERMS_A_ROW * sample.n_rows)), capacity - known.size)
         if (
@@ -99,8 +99,8 @@ def _start(
 ) -> tuple[Features, float]:
     """The old terms, with the pairs of message passing where it does better; and its error."""
     start, error = (_without_stand_ins(old), old.pairs_error) if old else (Features(), 0.0)
-    work = sample.n_rows * sample.n_bits * (sample.n_bits - 1)
-    if error < _CLEAR_LEAD * unexplained and 0 < work < _MOST_PAIR_WORK:
+    is_in_reach = sample.n_bits > 1 and sample.n_rows * sample.n_bits <= _MOST_PAIR_SPINS
+    if error < _CLEAR_LEAD * unexplained and is_in_reach:
         scale = next((each for each in scales if old and each.name == old.scale.name), scales[0])
         pairs, error, explained = couplings(sample, scale.to_level(scores))
         # Where pairs explain less than they miss, they would only hide the higher terms.
@@ -121,9 +121,10 @@ def _without_stand_ins(old: Fit) -> Features:
 
 def _pruned(
     sample: Sample, features: Features, scores: Floats, scales: list[Scale], threads: int | None
-) -> tuple[Fit, Floats]:
+) -> Stages[tuple[Fit, Floats]]:
     columns, n_rows = sample.columns(features), sample.n_rows
     regression = LeastSquares(columns, n_rows, threads)
+    yield
     least_error = math.inf
     for candidate in scales:
         its_levels = candidate.to_level(scores)
