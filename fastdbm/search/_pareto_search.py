@@ -10,7 +10,7 @@ from fastdbm._types import Floats, Ints, Packed
 from fastdbm.search._awaited import Awaited
 from fastdbm.search._context import Context
 from fastdbm.search._exploring import anything_new
-from fastdbm.search._prices import LEAST_PRICE
+from fastdbm.search._prices import LEAST_PRICE_ON_A_FRONT
 from fastdbm.search._strategy import Strategy
 
 _STREAM = 11
@@ -19,7 +19,7 @@ _LEAST_BATCH, _MEMBERS_A_TRIAL = 4, 8  # a step sorts the front, so a large one 
 _MOST_COMPARED = 256  # members, to find how far a trial fell short
 # Its price is below a young energy's while it has gained within four passes over the moves, since
 # a front is long; and mixing's after that.
-_PRICE_WHILE_GAINING, _PASSES, _PRICE = 0.4 * LEAST_PRICE, 4, 1.0
+_PRICE_WHILE_GAINING, _PASSES, _PRICE = 0.4 * LEAST_PRICE_ON_A_FRONT, 4, 1.0
 
 
 @storable

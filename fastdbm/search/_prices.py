@@ -1,6 +1,7 @@
 """What a model's evaluations cost in a portfolio: the number that each gives every other member."""
 
 LEAST_PRICE = 0.02  # while a model is young or improving, the others could add little
+LEAST_PRICE_ON_A_FRONT = 0.1  # there, local search adds points all along
 MOST_PRICE = 30.0  # one that does not work costs the run 3%, and can still come good later
 _FIRST_OVERDUE_PRICE = 0.1  # one that works needs a fifth of mixing's evaluations or fewer
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fastdbm._plain import storable
 from fastdbm.search._context import Context
 from fastdbm.search._energy.layer import Layer
-from fastdbm.search._prices import MOST_PRICE, price_at
+from fastdbm.search._prices import LEAST_PRICE_ON_A_FRONT, MOST_PRICE, price_at
 
 _MOST_PRICE_UNDER_NOISE = 0.5  # comparisons mislead then, while a fit averages the noise away
 _LONG_SHOT_PRICE = 10  # the others have most of the run by then, so a large batch delays little
@@ -36,4 +36,6 @@ class Share(NamedTuple):
         most = MOST_PRICE if context.cache else _MOST_PRICE_UNDER_NOISE
         grace = max(self.progress_rows, _WARM_UP_ROWS_A_BIT * context.n_bits)
         price = most if is_done else min(most, price_at(visible.sample.size / grace))
+        if len(context.table.ranking.goals) > 1:
+            price = max(price, LEAST_PRICE_ON_A_FRONT)
         return self._replace(spent=self.spent + n_rows * price, price=price)
