@@ -3,6 +3,7 @@
 import _thread
 import errno
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -111,7 +112,7 @@ def test_macos_flushes_the_drives_cache_where_it_can(job, is_share, tmp_path, mo
     assert calls.count("plain") == is_share * calls.count("full")
 
 
-def test_ctrl_c_reaches_a_study_though_it_wakes_no_wait(tmp_path):
+def test_ctrl_c_reaches_a_study_though_it_wakes_no_wait(tmp_path, request):
     """`interrupt_main` only sets a flag, as Ctrl-C does on Windows."""
 
     class Stuck(Executor):
@@ -120,6 +121,9 @@ def test_ctrl_c_reaches_a_study_though_it_wakes_no_wait(tmp_path):
             rescue.start()
             return future
 
+    # A background job starts with SIGINT ignored, and `interrupt_main` then does nothing.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     future = Future()
     rescue = threading.Timer(20, future.set_result, [None])
     with pytest.raises(KeyboardInterrupt):
