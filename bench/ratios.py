@@ -116,6 +116,7 @@ def main():
     rows = [
         [ROWS[name], *(cell(name, column.get(name, {})) for column in kept.values())]
         for name in names
+        if any(name in column for column in kept.values())
     ]
     print(markdown_table(header, rows))
 
