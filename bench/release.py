@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -48,14 +47,14 @@ print([time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_
 
 
 def output_of(program, folder, **variables):
-    """What the program prints, as JSON, with the fastdbm of that checkout."""
-    path = os.pathsep.join([str(Path(folder).resolve()), str(ROOT)])
-    options = {"cwd": tempfile.gettempdir(), "env": os.environ | {"PYTHONPATH": path} | variables}
-    return json.loads(subprocess.check_output([sys.executable, "-c", program], **options))
+    """What the program prints, as JSON, with the fastdbm of that checkout and this `bench`."""
+    first = f"import sys; sys.path.insert(0, {str(folder)!r}); import fastdbm; del sys.path[0]\n"
+    options = {"cwd": ROOT, "env": os.environ | variables}
+    return json.loads(subprocess.check_output([sys.executable, "-c", first + program], **options))
 
 
 def released():
-    return os.environ["FASTDBM_RELEASED"]
+    return Path(os.environ["FASTDBM_RELEASED"]).resolve()
 
 
 def ratios(job, tier):
