@@ -54,6 +54,12 @@ class Context(NamedTuple):
         """A valid point for each genotype; and the genotypes, with any repair written back."""
         return self.domain.decoded(genotypes, rng, self.seen.strings)
 
+    def is_best_among(self, points: Packed | None) -> bool:
+        """Whether the best point so far is one of these."""
+        if points is None or self.seen.best_row < 0:
+            return False
+        return bool((points == self.seen.strings[self.seen.best_row]).all(axis=1).any())
+
     def untried(self, points: Packed) -> Packed:
         """The distinct ones that are not pending, nor in the cache."""
         return without(self.seen.unseen(points) if self.cache else points, self.pending)

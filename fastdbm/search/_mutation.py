@@ -3,6 +3,7 @@
 It drifts across plateaus and jumps small gaps, which neither a climb nor a fitted energy does.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ class Mutation(Strategy[MutationState]):
         return MutationState()
 
     def _spent(self, context: Context, state: MutationState) -> float:
-        return state.spent
+        return state.spent if len(context.seen) >= context.n_bits else math.inf
 
     def _propose(self, context: Context, state: MutationState) -> tuple[MutationState, Packed]:
         seen, n_bits = context.seen, context.n_bits
@@ -69,10 +70,9 @@ def _is_on_a_plateau(context: Context) -> bool:
 
 def _with_parent(context: Context, state: MutationState) -> MutationState:
     seen = context.seen
-    if seen.best_row >= state.rows_read:
-        is_its_own = state.children is not None and seen.best_row in seen.find(state.children)
-        state = state._replace(record_trials=state.n_trials) if is_its_own else state
-    (ties,) = (seen.scores(seen.strings[state.rows_read :]) == seen.best_score).nonzero()
+    if seen.best_row >= state.rows_read and context.is_best_among(state.children):
+        state = state._replace(record_trials=state.n_trials)
+    (ties,) = (seen.values[state.rows_read :] == seen.values[seen.best_row]).nonzero()
     parent_row = state.rows_read + int(ties[-1]) if len(ties) else state.parent_row
     return state._replace(parent_row=parent_row, rows_read=len(seen))
 

@@ -31,12 +31,11 @@ class Estimates(NamedTuple):
         offsets = scores - scores[latest]  # exactly 0 where repeats agree
         shifts = np.bincount(groups, offsets) / counts
         squares = np.square(offsets - shifts[groups]).sum()
-        noise = float(np.sqrt(squares / max(1, len(scores) - len(rows))))
-        order = groups.argsort(kind="stable")
-        gaps = np.abs(np.diff(scores[order]))[np.diff(groups[order]) == 0]
-        usual_noise = _DEVIATIONS_A_MEDIAN_GAP * float(np.median(gaps)) if len(gaps) else 0.0
+        n_repeats = len(scores) - len(rows)
+        noise = float(np.sqrt(squares / max(1, n_repeats)))
+        usual_noise = _usual_noise(scores, groups) if n_repeats >= _LEAST_REPEATS else 0.0
         # Where most repeats agree, the values are counts or flags, whose mean is what matters.
-        if len(gaps) >= _LEAST_REPEATS and 0 < _HEAVY_TAILS * usual_noise < noise:
+        if 0 < _HEAVY_TAILS * usual_noise < noise:
             medians = scores[np.lexsort([scores, groups])[counts.cumsum() - counts // 2 - 1]]
             return cls(strings[rows], medians, counts, usual_noise, True)
         return cls(strings[rows], scores[rows] + shifts, counts, noise)
@@ -49,3 +48,10 @@ class Estimates(NamedTuple):
             luck *= (1 + rivals) ** (2 / (self.counts // 2 + 1))
         bounds: Floats = self.means - self.noise * luck
         return bounds
+
+
+def _usual_noise(scores: Floats, groups: Ints) -> float:
+    """The deviation that the median gap between a string's successive scores implies."""
+    order = groups.argsort(kind="stable")
+    gaps = np.abs(np.diff(scores[order]))[np.diff(groups[order]) == 0]
+    return _DEVIATIONS_A_MEDIAN_GAP * float(np.median(gaps))

@@ -21,7 +21,7 @@ from fastdbm.search._strategy import Strategy
 _STREAM = 12
 _MOST_BITS = 512  # a fit takes their cube
 _ROWS_A_BIT = 30  # the latest so many are fitted, which is a few for each hinge
-_GROWTH_BETWEEN_LOOKS = 1.25  # of the table, until a cliff shows
+_GROWTH_BETWEEN_LOOKS = 1.5  # of the table; most runs have no cliff, and a look takes a millisecond
 _LEAST_BATCH, _BATCH_SHARE = 16, 0.03  # of its trials so far; larger ones repeat a fit's errors
 _CHAINS_A_DRAW = 4  # of the value, since setting one up costs as much as a chain
 _MARGINS = -0.5, 2  # in errors of the hinges; so some points fall on each side of the true edge
@@ -65,7 +65,7 @@ class Cliff(Strategy[CliffState]):
         strings = seen.strings[-_ROWS_A_BIT * n_bits :]
         scores = seen.scores(strings)
         strings, scores = strings[np.abs(scores) < 1e100], scores[np.abs(scores) < 1e100]
-        if state.proposed is not None and seen.best_row in seen.find(state.proposed):
+        if context.is_best_among(state.proposed):
             state = state._replace(record_at=state.n_proposed)
         if state.gap is None:
             with one_blas_thread():

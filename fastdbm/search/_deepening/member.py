@@ -54,9 +54,8 @@ class DeepeningMember(Strategy[MemberState]):
 
     def _propose(self, context: Context, state: MemberState) -> tuple[MemberState, Packed | None]:
         seen, last, record_trials = context.seen, state.search.proposal, state.record_trials
-        if seen.best_row != state.record_row and last is not None:
-            is_its_own = (last.points == seen.strings[seen.best_row]).all(axis=1).any()
-            record_trials = state.n_trials if is_its_own else record_trials
+        if seen.best_row != state.record_row and last and context.is_best_among(last.points):
+            record_trials = state.n_trials
         search, points = _SEARCH._propose(_unsized(context), state.search)
         if points is None:
             return state, None

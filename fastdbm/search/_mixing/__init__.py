@@ -96,8 +96,7 @@ class Mixing(Strategy[MixingState]):
 
 
 def _has_set_the_record(context: Context, state: MixingState) -> bool:
-    best = context.seen.strings[context.seen.best_row]
-    return bool((trials_of(state.team, len(best)) == best).all(axis=1).any())
+    return context.is_best_among(trials_of(state.team, context.pending.shape[1]))
 
 
 def _as_its_own_record(context: Context, state: MixingState) -> MixingState:
