@@ -1,6 +1,7 @@
-"""Names for the arrays that pass between the layers."""
+"""Names for the types that pass between the layers."""
 
-from typing import Literal
+from collections.abc import Generator
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,3 +15,6 @@ Int32s = NDArray[np.int32]
 Packed = NDArray[np.uint64]  # a string a row, 64 bits a word; the unused bits are 0
 
 Sense = Literal["max", "min"]
+
+_Outcome = TypeVar("_Outcome")
+Stages = Generator[None, None, _Outcome]  # a long computation, which yields where it may pause

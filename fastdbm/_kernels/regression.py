@@ -1,15 +1,17 @@
-"""Least squares on packed columns of bits."""
+"""Least squares on packed columns of bits. The caller holds BLAS to one thread."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fastdbm._kernels import tiers
-from fastdbm._kernels.blas import one_blas_thread
-from fastdbm._kernels.threads import share_rows
-from fastdbm._types import Bools, Float32s, Floats, Packed
+from fastdbm._kernels.threads import share_rows_in_stages
+from fastdbm._types import Bools, Floats, Packed, Stages
 
 _RIDGE = 1e-9  # a share of the rows; it keeps dependent columns solvable
+_DROPS_AT_ONCE = 128  # each reads the downdates before it, until BLAS applies them all
+_MANY_COLUMNS = 1000  # from here on, factorising or inverting is worth a stage of its own
 
 
 def weighted_sum(columns: Packed, weights: Floats, n_rows: int) -> Floats:
@@ -19,57 +21,63 @@ def weighted_sum(columns: Packed, weights: Floats, n_rows: int) -> Floats:
     return out[:n_rows]
 
 
-class LeastSquares:
+def column_sums(columns: Packed, values: Floats) -> Floats:
+    """Of the values less their mean, over each column's rows."""
+    padded, sums = np.zeros(64 * columns.shape[1]), np.empty(len(columns))
+    padded[: len(values)] = values - values.sum() / len(values)
+    tiers.active.column_sums(columns, padded, sums)
+    return sums
+
+
+class LeastSquares(NamedTuple):
     """A regression on the columns and a constant, factorised once for any values."""
 
-    def __init__(self, columns: Packed, n_rows: int, threads: int | None) -> None:
+    columns: Packed
+    n_rows: int
+    factor: Floats  # Cholesky's, of the centred Gram matrix
+
+    @classmethod
+    def of(cls, columns: Packed, n_rows: int, threads: int | None) -> Stages["LeastSquares"]:
         from scipy.linalg import lapack
 
-        self._columns, self._n_rows = columns, n_rows
         size = len(columns)
         gram = np.zeros((size, size))
         fill = partial(tiers.active.centred_gram, columns, n_rows, gram)
-        share_rows(fill, size, size * columns.shape[1], threads)
+        yield from share_rows_in_stages(fill, size, 2 * size * columns.shape[1], threads)
         gram.flat[:: size + 1] += _RIDGE * n_rows
-        with one_blas_thread():
-            self._factor = lapack.dpotrf(gram.T, clean=0, overwrite_a=1)[0]
+        yield from _pause_if_large(size)
+        return cls(columns, n_rows, lapack.dpotrf(gram.T, clean=0, overwrite_a=1)[0])
 
     def solve(self, values: Floats) -> Floats:
         from scipy.linalg import lapack
 
-        padded, sums = np.zeros(64 * self._columns.shape[1]), np.empty(len(self._columns))
-        padded[: self._n_rows] = values - values.mean()
-        tiers.active.column_sums(self._columns, padded, sums)
-        with one_blas_thread():
-            weights: Floats = lapack.dpotrs(self._factor, sums)[0]
+        weights: Floats = lapack.dpotrs(self.factor, column_sums(self.columns, values))[0]
         return weights
 
     def residuals(self, values: Floats, weights: Floats) -> Floats:
-        misses = values - weighted_sum(self._columns, weights, self._n_rows)
+        misses = values - weighted_sum(self.columns, weights, self.n_rows)
         return misses - misses.mean()  # type: ignore[no-any-return]
 
-    def pruned(self, weights: Floats, bars: Floats) -> tuple[Bools, Floats]:
+    def pruned(self, weights: Floats, bars: Floats) -> Stages[tuple[Bools, Floats]]:
         """Drop each column whose loss would add less than its bar to the squared error.
 
         Returns which are kept, and all the weights after refitting. It uses up the factorisation.
         """
-        from scipy.linalg import lapack
+        from scipy.linalg import blas, lapack
 
-        with one_blas_thread():
-            inverse = lapack.dpotri(self._factor, overwrite_c=1)[0].T
-        weights, kept = weights.copy(), np.ones(len(weights), np.uint8)
-        tiers.active.eliminate(inverse, weights, bars, kept)
+        size = len(weights)
+        yield from _pause_if_large(size)
+        inverse = lapack.dtrtri(self.factor, overwrite_c=1)[0]
+        yield from _pause_if_large(size)
+        inverse = lapack.dlauum(inverse, overwrite_c=1)[0]
+        weights, kept = weights.copy(), np.ones(size, np.uint8)
+        downdates = np.empty((_DROPS_AT_ONCE, size))
+        while tiers.active.eliminate(inverse.T, weights, bars, kept, downdates):
+            yield from _pause_if_large(size)
+            inverse = blas.dsyrk(-1, downdates.T, 1, inverse, overwrite_c=1)
         return kept.view(bool), np.where(kept, weights, 0)
 
 
-class SpinSums:
-    def __init__(self, strings: Packed, n_bits: int, values: Floats, threads: int | None) -> None:
-        self._kernel = tiers.active.SpinSums(strings, n_bits, values)
-        self._n_bits, self._work, self._threads = n_bits, len(strings) * n_bits / 4, threads
-
-    def under(self, masks: Packed) -> tuple[Float32s, Float32s]:
-        """For each mask of rows: the sum of value × spin for each bit, and that of the values."""
-        sums = np.empty((len(masks), self._n_bits + 1), np.float32)
-        kernel = partial(self._kernel.under, masks, sums)
-        share_rows(kernel, len(masks), self._work, self._threads, tiers.active.BLOCK_ROWS)
-        return sums[:, :-1], sums[:, -1:]
+def _pause_if_large(n_columns: int) -> Stages[None]:
+    if n_columns >= _MANY_COLUMNS:
+        yield

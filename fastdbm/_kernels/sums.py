@@ -24,9 +24,7 @@ class Sum(NamedTuple):
     @property
     def unit(self) -> float:
         """The root mean square change that one flip makes in a random string; 1 if none does."""
-        orders = np.diff(self.terms.bounds)
-        reach = orders * np.where(self.terms.is_pattern, 0.5 ** (orders - 1), 4)
-        total = np.square(self.fields).sum() + (reach * self.terms.weights**2).sum()
+        total = np.square(self.fields).sum() + self.terms.squared_changes
         return float(np.sqrt(total / len(self.fields))) or 1.0
 
 
@@ -40,11 +38,9 @@ class LimitedAnnealer:
         for each, unit in zip(sums, self.units, strict=True):
             terms = terms.joined(each.terms._replace(weights=each.terms.weights / unit))
         owners = np.arange(len(sums), dtype=np.int32).repeat([len(s.terms.weights) for s in sums])
-        members, orders = terms.literals >> 1, np.diff(terms.bounds)
-        uses = 2 * np.arange(len(orders), dtype=np.int32).repeat(orders) + terms.literals % 2
-        use_bounds = np.append(0, np.bincount(members, minlength=self._n_bits).cumsum())
+        use_bounds, uses = terms.by_bit(self._n_bits, np.ones(len(owners), bool))
         fields = np.ascontiguousarray(np.array([each.fields for each in sums]).T / self.units)
-        self._sums = Sums(fields, terms, owners, use_bounds, uses[members.argsort(kind="stable")])
+        self._sums = Sums(fields, terms, owners, use_bounds, uses)
 
     def anneal(
         self,

@@ -33,6 +33,21 @@ class Terms(NamedTuple):
     def size(self) -> int:
         return len(self.literals)
 
+    @property
+    def squared_changes(self) -> float:
+        """The mean square change that a flip makes in a random string, summed over the bits."""
+        orders = np.diff(self.bounds)
+        reach = orders * np.where(self.is_pattern, 0.5 ** (orders - 1), 4)
+        return float((reach * self.weights**2).sum())
+
+    def by_bit(self, n_bits: int, is_wanted: Bools) -> tuple[Ints, Int32s]:
+        """The bounds of each bit's uses; and the uses, as 2 · term + the value that it wants."""
+        orders = np.diff(self.bounds)
+        uses = 2 * np.arange(len(orders), dtype=np.int32).repeat(orders) + self.literals % 2
+        tracked = is_wanted.repeat(orders)
+        bounds, order = grouped(self.literals[tracked] >> 1, n_bits)
+        return bounds, take(uses[tracked], order)
+
     def joined(self, *others: "Terms") -> "Terms":
         parts, end = [self], self.bounds[-1]
         for other in others:
@@ -51,7 +66,7 @@ class Layout(NamedTuple):
     neighbours: Int32s
     couplings: Floats
     use_bounds: Ints
-    uses: Int32s  # 2 · term + the value that it wants of the bit
+    uses: Int32s  # as `Terms.by_bit` gives them
     moves: Int32s  # the terms on more than one bit
 
 
@@ -64,8 +79,6 @@ def layout(terms: Terms, n_bits: int) -> Layout:
     neighbour_bounds, order = grouped(np.append(a, b), n_bits)
     neighbours = take(np.append(b, a), order)
     couplings = take(np.tile(terms.weights[pair], 2), order)
-    tracked = (~single & ~pair).repeat(orders)
-    uses = (2 * np.arange(len(orders), dtype=np.int32).repeat(orders) + terms.literals % 2)[tracked]
-    use_bounds, order = grouped(members[tracked], n_bits)
-    uses, moves = take(uses, order), np.flatnonzero(orders > 1).astype(np.int32)
+    use_bounds, uses = terms.by_bit(n_bits, ~single & ~pair)
+    moves = np.flatnonzero(orders > 1).astype(np.int32)
     return Layout(terms, fields, neighbour_bounds, neighbours, couplings, use_bounds, uses, moves)

@@ -9,10 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from fastdbm._deadline import check_deadline
+from fastdbm._types import Stages
 
 # Work is counted in multiply-adds or their like; a core does some 10^10 a second.
 _WORK_WORTH_A_THREAD = 10_000_000  # a millisecond, beside which waking a thread costs little
 _WORK_BETWEEN_CHECKS = 200_000_000  # 20 ms, so that Ctrl-C and time limits are answered at once
+_WORK_A_STAGE = 1_000_000_000  # 0.1 s, which is as long as idle workers should wait for a point
 
 
 def available_cores() -> int:
@@ -82,3 +84,23 @@ def share_rows(
         wait(helpers)
     for helper in helpers:
         helper.result()
+
+
+def share_rows_in_stages(
+    kernel: Callable[[int, int], object],
+    n_rows: int,
+    work_per_row: float,
+    threads: int | None,
+    block: int = 1,
+) -> Stages[None]:
+    """`share_rows`, with a pause after each stretch of work, whatever the thread count."""
+
+    def shifted(first: int, start: int, stop: int) -> None:
+        kernel(first + start, first + stop)
+
+    stretch = block * max(1, int(_WORK_A_STAGE / max(block * work_per_row, 1)))
+    for first in range(0, n_rows, stretch):
+        if first:
+            yield
+        its_rows = min(stretch, n_rows - first)
+        share_rows(functools.partial(shifted, first), its_rows, work_per_row, threads, block)

@@ -13,6 +13,7 @@ from fastdbm.search._energy import layer
 from fastdbm.search._energy.couplings import couplings
 from fastdbm.search._energy.failures import informative_rows
 from fastdbm.search._energy.features import Sample
+from fastdbm.search._energy.stages import finished
 from fastdbm.search._strategy import Scored
 from fastdbm.trials._estimates import Estimates
 from tests.optimize.helpers import Logged
@@ -24,7 +25,7 @@ def test_message_passing_finds_120_of_1770_pairs_in_600_rows(seed):
     ends = rng.permutation(np.column_stack(np.triu_indices(60, 1)))[:120]
     X = rng.integers(2, size=(600, 60))
     values = (X[:, ends[:, 0]] ^ X[:, ends[:, 1]]) @ rng.choice([-1, 1], 120)
-    found = couplings(Sample(bits.pack(X), 60), (values - values.mean()) / values.std())
+    found = finished(couplings(Sample(bits.pack(X), 60), (values - values.mean()) / values.std()))
     strongest = found.pairs.literals[:120, ::-1] // 2
     assert sorted(strongest.tolist()) == sorted(ends.tolist())
     assert found.pairs.size < 130
@@ -34,8 +35,16 @@ def test_message_passing_finds_120_of_1770_pairs_in_600_rows(seed):
 def test_message_passing_gives_up_on_a_sample_of_small_subsets():
     rng = np.random.default_rng(0)
     X, values = rng.random((700, 600)) < 0.01, rng.normal(size=700)
-    found = couplings(Sample(bits.pack(X), 600), (values - values.mean()) / values.std())
+    found = finished(couplings(Sample(bits.pack(X), 600), (values - values.mean()) / values.std()))
     assert 1 < found.error < math.inf
+
+
+def test_noise_seldom_passes_for_a_pattern():
+    rng, visible = np.random.default_rng(0), layer.Layer.visible(100)
+    samples = [
+        Scored(bits.random_strings(1000, 100, rng), rng.normal(size=1000)) for _ in range(10)
+    ]
+    assert sum(visible.refitted(each, 1).fit.features.is_pattern.sum() for each in samples) <= 2
 
 
 def test_failures_are_fitted_only_where_the_bits_foretell_them():

@@ -11,16 +11,26 @@ def centred_gram(
     Py_ssize_t stop,
 ):
     """Fills the lower triangle's rows from `start` up to `stop`."""
-    cdef Py_ssize_t n_words = columns.shape[1], a, b
+    cdef Py_ssize_t n_words = columns.shape[1], a, b, word
     cdef double[::1] ones = np.empty(stop)
     cdef double share
+    cdef const uint64_t *others[4]  # four at a time, so that they share each load of a's word
+    cdef int64_t counts[4]
+    cdef int i
     with nogil:
         for a in range(stop):
             ones[a] = count_ones(&columns[a, 0], n_words)
-        for a in range(start, stop):
-            share = ones[a] / n_rows
-            for b in range(a + 1):
-                gram[a, b] = count_both(&columns[a, 0], &columns[b, 0], n_words) - share * ones[b]
+        for b in range(0, stop, 4):
+            for i in range(4):
+                others[i] = &columns[min(b + i, stop - 1), 0]
+            for a in range(max(start, b), stop):
+                counts[0] = counts[1] = counts[2] = counts[3] = 0
+                for word in range(n_words):
+                    for i in range(4):
+                        counts[i] += popcount(columns[a, word] & others[i][word])
+                share = ones[a] / n_rows
+                for i in range(min(4, a + 1 - b)):
+                    gram[a, b + i] = counts[i] - share * ones[b + i]
 
 
 def column_sums(const uint64_t[:, ::1] columns, const double[::1] values, double[::1] sums):
@@ -54,20 +64,20 @@ def add_columns(const uint64_t[:, ::1] columns, const double[::1] weights, doubl
 
 
 def eliminate(
-    const double[:, ::1] inverse, double[::1] weights, const double[::1] bars, uint8_t[::1] kept
+    const double[:, ::1] inverse, double[::1] weights, const double[::1] bars, uint8_t[::1] kept,
+    double[:, ::1] factor,
 ):
     """Drops, one at a time, the column that explains the least for its bar, while any is under it.
 
-    `inverse` is the lower triangle of the Gram matrix's inverse. Its downdates are held as a
-    low-rank factor, so a drop costs one row and not the whole matrix.
+    `inverse` is the lower triangle of the Gram matrix's inverse, less factorᵀ·factor. Each drop
+    fills a row of `factor`, and so does not touch the whole matrix. Returns whether that ran out.
     """
-    cdef Py_ssize_t size = weights.shape[0], n_dropped, weakest, i, earlier
-    cdef double[:, ::1] factor = np.empty((size, size))
+    cdef Py_ssize_t size = weights.shape[0], n_dropped, weakest = -1, i, earlier
     cdef double[::1] variances = np.diagonal(inverse).copy()
     cdef double least, merit, scale
     cdef double *row
     with nogil:
-        for n_dropped in range(size):
+        for n_dropped in range(factor.shape[0]):
             least, weakest = 1, -1
             for i in range(size):
                 merit = weights[i] * weights[i] / (variances[i] * bars[i])
@@ -89,66 +99,4 @@ def eliminate(
                 weights[i] -= merit * row[i]
                 variances[i] -= row[i] * row[i]
             kept[weakest] = False
-
-
-cdef enum:
-    SPARSE = 20  # where under one row in so many is chosen, adding those beats a product's tables
-
-
-cdef void add_rows(const uint64_t *mask, Py_ssize_t n_words, Matrix rows, float *out) noexcept nogil:
-    cdef Py_ssize_t word, j
-    cdef uint64_t left
-    cdef const float *row
-    memset(out, 0, 4 * padded(rows.columns))
-    for word in range(n_words):
-        left = mask[word]
-        while left:
-            row = row_of(rows, 64 * word + popcount(~left & (left - 1)))
-            left &= left - 1
-            for j from 0 <= j < rows.columns by LANES:
-                vec_store(out + j, vec_add(vec_load(out + j), vec_load(row + j)))
-
-
-@cython.final
-cdef class SpinSums:
-    """Sums of value × spin, for every bit, over any subset of the rows; then the values' sum."""
-
-    cdef Arena arena
-    cdef Matrix products, zeros
-    cdef Py_ssize_t n_rows
-
-    def __init__(self, const uint64_t[:, ::1] strings, Py_ssize_t n_bits, const double[::1] values):
-        self.arena, self.n_rows = Arena(), strings.shape[0]
-        self.products = self.arena.matrix(self.n_rows, n_bits + 1)
-        self.zeros = self.arena.vector(n_bits + 1)
-        cdef Bits bits = view_bits(strings, 0, n_bits)
-        cdef Py_ssize_t row, column
-        cdef vec twice, down
-        with nogil:
-            for row in range(self.n_rows):
-                twice, down = vec_splat(2 * values[row]), vec_splat(-values[row])
-                for column from 0 <= column < n_bits by LANES:
-                    vec_store(
-                        row_of(self.products, row) + column,
-                        vec_fma(load_bits(bits, row, column), twice, down),
-                    )
-                row_of(self.products, row)[n_bits] = values[row]
-
-    def under(
-        self, const uint64_t[:, ::1] masks, float[:, ::1] sums, Py_ssize_t start, Py_ssize_t stop
-    ):
-        cdef Arena scratch = Arena()
-        cdef Matrix block = scratch.matrix(BLOCK, self.products.columns)
-        cdef Py_ssize_t first, count, row, n_words = masks.shape[1]
-        with nogil:
-            for first from start <= first < stop by BLOCK:
-                count = min(<Py_ssize_t> BLOCK, stop - first)
-                if SPARSE * count_ones(&masks[first, 0], count * n_words) < count * self.n_rows:
-                    for row in range(count):
-                        add_rows(&masks[first + row, 0], n_words, self.products, row_of(block, row))
-                else:
-                    rounded_product(
-                        view_bits(masks, first, self.n_rows), count, self.products, 1, self.zeros,
-                        block,
-                    )
-                copy_out(block, count, &sums[first, 0])
+    return weakest >= 0

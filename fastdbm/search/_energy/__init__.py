@@ -24,6 +24,8 @@ _STREAM = 2
 _CHAINS, _SWEEPS = 4, 40  # an inexact energy is not worth more
 _OPTIMA_TRIED = 3  # they cost little beside a batch of samples
 _EXACT_ANNEALINGS = 4  # before more rows; chains and sweeps double for as long as chains disagree
+_CLOSE_FIT = 0.15  # the residual share of the variance under which an optimum may be the true one
+_GROWTH_BETWEEN_ANNEALINGS = 2  # of the sample, for a looser fit; it halves the weights' variance
 _FAIR_FIT = 0.5  # the unexplained share under which local optima say which bits belong together
 _GROWTH_BETWEEN_DEEPENINGS = 1.3  # of the sample; much the same fit would give the same layer
 _ENUMERATED_UNITS = 6  # all 64 states cost no more than the least sample of a layer
@@ -129,9 +131,7 @@ def _with_record(context: Context, state: EnergyState) -> EnergyState:
     best = float(np.fmax.reduce(context.seen.scores(state.optima)))
     if not best > state.record:
         return state
-    is_progress = best >= context.seen.best_score and context.seen.best_row in context.seen.find(
-        state.optima
-    )
+    is_progress = best >= context.seen.best_score and context.is_best_among(state.optima)
     share = state.share.after_progress(state.layers[0]) if is_progress else state.share
     return state._replace(record=best, share=share)
 
@@ -154,11 +154,23 @@ def _after_a_stage(context: Context, state: EnergyState, refit: Refit) -> Energy
     state = state._replace(n_stages=state.n_stages + 1)
     if (top := refit.after(state.n_stages, context.threads)) is None:
         return state
-    has_terms, n_rows = top.fit is not None and top.fit.features.size > 0, refit.news.size
-    state = _with_top(state, top)._replace(refit=None, is_annealed=not has_terms)
-    visible = state.layers[0]
+    is_due = _is_worth_annealing(context, top, state.record)
+    state = _with_top(state, top)._replace(refit=None, is_annealed=not is_due)
+    visible, n_rows = state.layers[0], refit.news.size
     share = state.share.after_fit(visible).charged(context, n_rows, visible, _is_solved(state))
     return state._replace(share=share)
+
+
+def _is_worth_annealing(context: Context, layer: Layer, record: float) -> bool:
+    """A loose fit, whose optima have trailed the best, would give much the same ones again."""
+    if layer.fit is None or not layer.fit.features.size:
+        return False
+    return (
+        layer.fit.noise**2 < _CLOSE_FIT
+        or record >= context.seen.best_score
+        or not context.cache
+        or layer.sample.size >= _GROWTH_BETWEEN_ANNEALINGS * layer.annealed_at
+    )
 
 
 def _next(

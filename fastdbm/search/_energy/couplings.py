@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastdbm._deadline import check_deadline
-from fastdbm._kernels.pairs import Pairs
-from fastdbm._types import Float32s, Floats
+from fastdbm._kernels.spin_sums import Pairs
+from fastdbm._types import Float32s, Floats, Stages
 from fastdbm.search._energy.features import Features, Sample
 
 _MOST_STEPS = 100  # it takes about 20, and more only at the least sample that can succeed
@@ -32,10 +31,10 @@ class Couplings(NamedTuple):
     explained: float  # the share that the couplings account for
 
 
-def couplings(sample: Sample, levels: Floats) -> Couplings:
+def couplings(sample: Sample, levels: Floats) -> Stages[Couplings]:
     """The pairs that explain standardised levels, and how well."""
     design, targets = Pairs(sample.strings, sample.n_bits), levels.astype(np.float32)
-    n_rows, n_bits = design.spins.shape
+    n_rows, n_bits = sample.n_rows, sample.n_bits
     weights, fields = np.zeros(design.size, np.float32), np.zeros(n_bits, np.float32)
     residuals, reaction = targets, np.zeros(n_rows, np.float32)
     error = least_error = float(residuals @ residuals) / n_rows
@@ -44,16 +43,17 @@ def couplings(sample: Sample, levels: Floats) -> Couplings:
     density = min(0.3, _FIRST_COUPLINGS_A_ROW * n_rows / design.size)
     spread, n_idle = error / (density * design.size), 0
     for _ in range(_MOST_STEPS):
-        check_deadline()
+        yield
         # Each estimate is the truth plus normal noise of this variance.
         blur = error / n_rows
-        estimates = weights + design.transposed_times(residuals / n_rows)
+        of_pairs, of_spins = design.transposed_times(residuals / np.float32(n_rows))
+        estimates, field_estimates = weights + of_pairs, fields + of_spins
         for _ in range(_EM_STEPS):
-            chances, gain = _chances(estimates, blur, density, spread), spread / (spread + blur)
+            gain = spread / (spread + blur)
+            chances = _chances(estimates, blur, density, gain)
             means, n_true = chances * gain * estimates, max(1.0, float(chances.sum()))
             squares = gain * float(means @ estimates) + n_true * gain * blur
             density, spread = min(0.95, n_true / design.size), squares / n_true
-        field_estimates = fields + residuals @ design.spins / n_rows
         field_gain = 1 - blur / max(blur, float(field_estimates @ field_estimates) / n_bits)
         doubt = squares - float(means @ means) + n_bits * field_gain * blur
         weights += _STEP * (means - weights)
@@ -74,10 +74,9 @@ def couplings(sample: Sample, levels: Floats) -> Couplings:
     return Couplings(Features.of(2 * ends + 1, False), error, explained)
 
 
-def _chances(estimates: Float32s, blur: float, density: float, spread: float) -> Float32s:
-    """The posterior chance that each coupling is not 0."""
-    gain = spread / (spread + blur)
-    odds_against = (1 - density) / density * math.sqrt(1 + spread / blur)
+def _chances(estimates: Float32s, blur: float, density: float, gain: float) -> Float32s:
+    """The posterior chance that each coupling is not 0. One that is not shrinks by `gain`."""
+    odds_against = (1 - density) / density / math.sqrt(1 - gain)
     exponents = np.maximum(np.square(estimates) * (-gain / (2 * blur)), _LEAST_EXPONENT)
     chances: Float32s = np.reciprocal(1 + odds_against * np.exp(exponents))
     return chances

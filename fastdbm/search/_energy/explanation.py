@@ -68,7 +68,8 @@ def _generalised(fit: Fit, sample: Sample) -> Fit:
     for place in range(literals.shape[1]):
         shorter = literals.copy()
         shorter[:, place] = -1
-        is_idle = (sample.holding(shorter) == columns).all(axis=1) & features.is_pattern
+        is_idle = (sample.columns(Features.of(shorter, True)) == columns).all(axis=1)
+        is_idle &= features.is_pattern
         literals[is_idle & (shorter >= 0).any(axis=1), place] = -1
     return fit._replace(features=Features.of(literals, features.is_pattern))
 

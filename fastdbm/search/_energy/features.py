@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbm._kernels import bits
-from fastdbm._kernels.cpu.archive import Archive
+from fastdbm._kernels.cpu import literals as kernels
 from fastdbm._kernels.terms import Terms
 from fastdbm._plain import storable
 from fastdbm._types import Bools, Floats, Int32s, Ints, Packed
@@ -38,20 +38,12 @@ class Features(NamedTuple):
 
     @property
     def orders(self) -> Ints:
-        counts: Ints = (self.rows[:, 1:] >= 0).sum(axis=1)
-        return counts
+        return kernels.orders(self.rows)
 
     @property
     def literals(self) -> Int32s:
         """Padded with -1, as far as the highest order."""
-        highest = np.count_nonzero(self.rows[:, 1:].max(axis=0, initial=_PAD) >= 0)
-        return self.rows[:, 1 : 1 + max(1, int(highest))]
-
-    def keys(self) -> Ints:
-        """A number for each row, equal where the terms are."""
-        index, words = Archive(self.rows.shape[1] // 2), self.rows.view(np.uint64)
-        index.append(words, [0.0] * self.size)
-        return index.find(words).astype(np.int64)
+        return self.rows[:, 1 : 1 + self.orders.max(initial=1)]
 
     def take(self, chosen: Bools | Ints | slice) -> "Features":
         return Features(self.rows[chosen])
@@ -73,28 +65,11 @@ class Sample:
 
     def __init__(self, strings: Packed, n_bits: int) -> None:
         self.strings, self.n_bits, self.n_rows = strings, n_bits, len(strings)
-        self._every_row = bits.all_ones(self.n_rows)
-        ones = bits.transposed(strings, n_bits)
-        # Where each literal fails. The last row serves the padding, which never does.
-        self._failing = bits.zeros(2 * n_bits + 1, self.n_rows)
-        self._failing[:-1:2], self._failing[1::2] = ones, ones ^ self._every_row
+        every_row, ones = bits.all_ones(self.n_rows), bits.transposed(strings, n_bits)
+        self._failing = np.tile(every_row, (2 * n_bits + 1, 1))  # as `kernels.columns` takes it
+        self._failing[:-1:2] = ones
+        self._failing[1::2] ^= ones
 
     def columns(self, features: Features) -> Packed:
         """1 where a pattern holds, or where a product of spins is negative."""
-        literals, is_pattern = features.literals, features.is_pattern
-        columns = np.empty((features.size, len(self._every_row)), np.uint64)
-        columns[is_pattern] = self.holding(literals[is_pattern])
-        columns[~is_pattern] = self.negative(literals[~is_pattern])
-        return columns
-
-    def holding(self, literals: Int32s) -> Packed:
-        return self._folded(np.bitwise_or, literals) ^ self._every_row
-
-    def negative(self, literals: Int32s) -> Packed:
-        return self._folded(np.bitwise_xor, literals)
-
-    def _folded(self, combine: np.ufunc, literals: Int32s) -> Packed:
-        folded = self._failing[literals[:, 0]]
-        for place in range(1, literals.shape[1]):
-            combine(folded, self._failing[literals[:, place]], out=folded)
-        return folded
+        return kernels.columns(self._failing, features.rows)

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastdbm._kernels.regression import LeastSquares, SpinSums, weighted_sum
+from fastdbm._kernels.regression import LeastSquares, column_sums, weighted_sum
+from fastdbm._kernels.spin_sums import SpinSums
 from fastdbm._plain import storable
-from fastdbm._types import Floats, Packed
+from fastdbm._types import Floats, Packed, Stages
 from fastdbm.search._energy import patterns, products
 from fastdbm.search._energy.couplings import couplings
 from fastdbm.search._energy.features import Features, Sample
-from fastdbm.search._energy.stages import Stages
 from fastdbm.search._scales import Scale, continuous, scales_for
 
-_MOST_TERMS = 3000
-_MOST_TERMS_A_ROW = 0.7
-_NEW_TERMS_A_ROW = 1 / 8  # in a round
-_MOST_ROUNDS = 10
+_MOST_TERMS = 3000  # least squares then takes a second, and 70 MB
+_MOST_TERMS_A_ROW = 0.7  # the other rows have to show which terms are chance
+_NEW_TERMS_A_ROW = 1 / 8  # in a round; many more would fit the noise before the pruning
+_MOST_ROUNDS = 25  # a dense objective takes about 15, from the first terms found to the last
 _PROGRESS = 0.93  # rounds go on while each brings the unexplained variance down to this share
 _BETTER_SCALE = 0.85  # what a less plain scale must bring it down to
 EXACT = 1e-5  # a residual, in deviations of the scores
@@ -61,10 +61,11 @@ def fit(
     """A fit that grows from the old one, which missed that share of the variance in new rows."""
     scores, n_bits = continuous(scores), sample.n_bits
     scales, before = scales_for(scores), math.inf
-    start, pairs_error = _start(sample, scores, scales, old, unexplained)
+    start, pairs_error = yield from _start(sample, scores, scales, old, unexplained)
     capacity = min(_MOST_TERMS, int(_MOST_TERMS_A_ROW * sample.n_rows))
     singles = Features.of(np.arange(1, 2 * n_bits, 2)[:, None], False)
     features = start.joined(singles).take(slice(capacity))
+    ones = sample.columns(singles)
     shapes: Features | None = None
     for number in range(_MOST_ROUNDS):
         yield
@@ -78,31 +79,39 @@ def fit(
         ):
             break
         yield
-        residuals /= math.sqrt(np.square(residuals).sum())
-        sums = SpinSums(sample.strings, n_bits, residuals, threads)
+        sums = SpinSums(sample.strings, n_bits, _left_to_explain(residuals, ones), threads)
         if shapes is None or shapes.size:  # a search that finds no pattern is not repeated
-            shapes = yield from patterns.candidates(sample, known, residuals, sums, room)
+            shapes = yield from patterns.candidates(sample, known, sums, room)
         yield
-        found = (
-            patterns.shortened(shapes.joined(known)),
-            products.candidates(sample, known, sums, room),
-        )
-        features = known.joined(shapes, *found).take(slice(known.size + room))
+        found = yield from products.candidates(sample, known, sums, room)
+        features = known.joined(shapes, patterns.shortened(shapes.joined(known)), found)
+        features = features.take(slice(known.size + room))
         if features.size == known.size:
             break
         before = fitted.noise
     return fitted._replace(pairs_error=pairs_error)
 
 
+def _left_to_explain(residuals: Floats, singles: Packed) -> Floats:
+    """The residuals at unit length, less their trend along each single bit.
+
+    Pruned bits leave faint trends, and a few of those together would pass for a pattern.
+    """
+    n_rows = len(residuals)
+    left = residuals - weighted_sum(singles, column_sums(singles, residuals) * 4 / n_rows, n_rows)
+    left -= left.mean()
+    return left / (math.sqrt(left @ left) or 1.0)
+
+
 def _start(
     sample: Sample, scores: Floats, scales: list[Scale], old: Fit | None, unexplained: float
-) -> tuple[Features, float]:
+) -> Stages[tuple[Features, float]]:
     """The old terms, with the pairs of message passing where it does better; and its error."""
     start, error = (_without_stand_ins(old), old.pairs_error) if old else (Features(), 0.0)
     is_in_reach = sample.n_bits > 1 and sample.n_rows * sample.n_bits <= _MOST_PAIR_SPINS
     if error < _CLEAR_LEAD * unexplained and is_in_reach:
         scale = next((each for each in scales if old and each.name == old.scale.name), scales[0])
-        pairs, error, explained = couplings(sample, scale.to_level(scores))
+        pairs, error, explained = yield from couplings(sample, scale.to_level(scores))
         # Where pairs explain less than they miss, they would only hide the higher terms.
         if _CLEAR_LEAD * error < unexplained and explained > error:
             start = start.take(start.orders != 2).joined(pairs)
@@ -123,7 +132,7 @@ def _pruned(
     sample: Sample, features: Features, scores: Floats, scales: list[Scale], threads: int | None
 ) -> Stages[tuple[Fit, Floats]]:
     columns, n_rows = sample.columns(features), sample.n_rows
-    regression = LeastSquares(columns, n_rows, threads)
+    regression = yield from LeastSquares.of(columns, n_rows, threads)
     yield
     least_error = math.inf
     for candidate in scales:
@@ -133,7 +142,8 @@ def _pruned(
         if error < _BETTER_SCALE * least_error - n_rows * EXACT**2:
             least_error, scale, levels, weights = error, candidate, its_levels, its_weights
     variance = max(least_error / (n_rows - features.size - 1), EXACT**2)
-    kept, weights = regression.pruned(weights, variance * _bars(features, sample.n_bits) ** 2)
+    bars = variance * _bars(features, sample.n_bits) ** 2
+    kept, weights = yield from regression.pruned(weights, bars)
     misses = levels - weighted_sum(columns, weights, n_rows)
     spare_rows = n_rows - int(kept.sum()) - 1
     noise = float(misses.std() * math.sqrt(n_rows / spare_rows))

@@ -9,12 +9,12 @@ import numpy as np
 
 from fastdbm._kernels import bits
 from fastdbm._plain import storable
-from fastdbm._types import Bytes, Floats, Ints, Packed
+from fastdbm._types import Bytes, Floats, Ints, Packed, Stages
 from fastdbm.search._anneal.chains import Annealer
 from fastdbm.search._energy.failures import informative_rows
 from fastdbm.search._energy.features import Sample
 from fastdbm.search._energy.fitting import EXACT, Fit, fit
-from fastdbm.search._energy.stages import Staged, Stages
+from fastdbm.search._energy.stages import Staged, finished
 from fastdbm.search._scales import continuous
 from fastdbm.search._strategy import Scored
 
@@ -46,6 +46,7 @@ class Layer(NamedTuple):
     n_annealings: int = 0  # of the present fit
     n_split: int = 0  # of those, how many left most chains short of the best
     deepened_at: int = 0  # the number of rows then
+    annealed_at: int = 0  # likewise
 
     @classmethod
     def over(cls, base: Bytes, unit_of: Ints, most_rows: int) -> "Layer":
@@ -75,9 +76,7 @@ class Layer(NamedTuple):
         return bits.pack(flips ^ self.base)
 
     def refitted(self, news: Scored, threads: int | None) -> "Layer":
-        layer = Staged[Layer]().after(math.inf, self.refitting(news, threads))
-        assert layer is not None
-        return layer
+        return finished(self.refitting(news, threads))
 
     def refitting(self, news: Scored, threads: int | None) -> Stages["Layer"]:
         sample, old = self.sample.joined(news), self.fit
@@ -110,7 +109,7 @@ class Layer(NamedTuple):
         optima = bits.distinct(ends[(-levels).argsort(kind="stable")])
         is_split = bool(np.mean(levels > levels.max() - EXACT) < _AGREEMENT)
         after = self._replace(n_annealings=self.n_annealings + 1, n_split=self.n_split + is_split)
-        return after._replace(champion=optima[:1]), optima
+        return after._replace(champion=optima[:1], annealed_at=self.sample.size), optima
 
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "Layer | None":
         """Units that move as one in all of 64 quick quenches become one; None if few do."""
@@ -140,8 +139,7 @@ class Layer(NamedTuple):
         features, n_units = self.fit.features, self.n_units
         terms, orders = features.as_terms(self.fit.weights), features.orders
         # The schedule is in units of the field that a spin feels in a random state.
-        reach = orders * np.where(features.is_pattern, 0.5 ** (orders + 1), 1)
-        field = math.sqrt((reach * terms.weights**2).sum() / n_units)
+        field = math.sqrt(terms.squared_changes / n_units) / 2
         starts = bits.random_strings(n_chains, n_units, rng)
         # A move costs as much as its bits have terms, so where terms crowd onto a few, few count.
         uses = np.bincount(terms.literals >> 1, minlength=n_units) + 1.0

@@ -9,14 +9,14 @@ from collections import defaultdict
 
 import numpy as np
 
-from fastdbm._kernels.regression import SpinSums
-from fastdbm._types import Float32s, Floats, Int32s, Ints
+from fastdbm._kernels.cpu.literals import extended
+from fastdbm._kernels.spin_sums import SpinSums
+from fastdbm._types import Floats, Stages
 from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
-from fastdbm.search._energy.stages import Stages
 
-_BEAM_A_BIT = 3
+_BEAM_A_BIT = 3  # patterns of each order; more find nothing new, and fewer need more rows
 _LEAST_ROWS = 4  # that a pattern is expected to hold in
-_CAUTION = 1.1  # a false pattern soaks up the rows that a true one needs, so few may pass
+_N_BINS = 32  # of the residuals; finer ones do not change the bound
 _TILTS = np.outer([-1, 1], np.geomspace(0.5, 16, 12)).ravel()
 
 
@@ -25,26 +25,23 @@ def surprise(n_bits: int, order: int) -> float:
     return math.log(max(2, math.comb(n_bits, order) << order))
 
 
-def candidates(
-    sample: Sample, known: Features, residuals: Floats, sums: SpinSums, room: int
-) -> Stages[Features]:
+def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Stages[Features]:
     """The most promising first. `sums` is of the residuals, which have unit length."""
     n_bits, known = sample.n_bits, known.take(known.is_pattern)
     width = min(4096, max(128, _BEAM_A_BIT * n_bits))
     highest = min(MOST_ORDER, n_bits, int(math.log2(sample.n_rows / _LEAST_ROWS)))
     beam = Features.of(np.arange(2 * n_bits)[:, None], True)
     found: list[tuple[float, list[int]]] = []
-    counts, edges = np.histogram(residuals, 32)
-    centres = edges[:-1] - np.average(edges[:-1], weights=counts)
+    chance, orders = _Chance(sums.values), known.orders
     for order in range(2, highest + 1):
         yield
-        stems = beam.joined(known.take(known.orders == order - 1)).literals
-        beam, totals = _extended(sample, stems, sums, width)
+        stems = beam.joined(known.take(orders == order - 1)) if order - 1 in orders else beam
+        rows, totals = extended(stems.rows, (yield from sums.under(sample.columns(stems))), width)
+        beam = Features(rows)
         if order > 2:
-            excess = _improbability(totals, centres, counts, order) - _CAUTION * surprise(
-                n_bits, order
-            )
-            found += zip(excess[excess > 0], beam.literals[excess > 0].tolist(), strict=True)
+            # A false pattern soaks up the rows that a true one needs, so under one may pass.
+            excess = chance.improbability(totals, order) - surprise(n_bits, order)
+            found += zip(excess[excess > 0], rows[excess > 0, 1 : 1 + order].tolist(), strict=True)
     found.sort(reverse=True)
     return _apart([literals for _, literals in found[: 10 * room]], room)
 
@@ -57,38 +54,27 @@ def shortened(known: Features) -> Features:
     return Features.of(shorter.reshape(-1, order), True)
 
 
-def _extended(sample: Sample, stems: Int32s, sums: SpinSums, width: int) -> tuple[Features, Floats]:
-    """The best patterns that add a literal to a stem, and the sums of their residuals."""
-    by_bit, total = sums.under(sample.holding(stems))
-    strength = np.abs(by_bit) + np.abs(total)  # twice the sum under the better of the bit's values
-    strength[np.arange(len(stems))[:, None], stems >> 1] = 0
-    chosen = _largest(strength.ravel(), 2 * width)
-    stem, bit = np.divmod(chosen, sample.n_bits)
-    value = by_bit[stem, bit] * total[stem, 0] > 0
-    grown = Features.of(np.column_stack([stems[stem], 2 * bit + value]), True)
-    first = np.sort(np.unique(grown.keys(), return_index=True)[1])[:width]
-    return grown.take(first), np.copysign(strength.flat[chosen] / 2, total[stem, 0])[first]
-
-
-def _improbability(totals: Floats, centres: Floats, counts: Ints, order: int) -> Floats:
-    """Chernoff's bound on −log P(such a total by chance), from the residuals' histogram.
+class _Chance:
+    """The sums of residuals that patterns have by chance, from the residuals' histogram.
 
     A normal law would not do: among so many patterns, some always cover a few outlying rows.
     """
-    chance = 2.0**-order
-    # The constant and the single bits are fitted already, so only the rest of a pattern varies.
-    totals = totals / math.sqrt(1 - order * chance / (1 - chance))
-    tilts = _TILTS[:, None] / math.sqrt(chance)
-    cumulants = np.logaddexp(math.log1p(-chance), math.log(chance) + tilts * centres)
-    bounds: Floats = (tilts * totals - (cumulants * counts).sum(axis=1, keepdims=True)).max(axis=0)
-    return bounds
 
+    def __init__(self, residuals: Floats) -> None:
+        step = np.ptp(residuals) / _N_BINS or 1.0
+        bins = np.minimum((residuals - residuals.min()) / step, _N_BINS - 1).astype(np.intp)
+        self._counts = np.bincount(bins, minlength=_N_BINS)
+        self._centres = step * (np.arange(_N_BINS) - bins.mean())
 
-def _largest(values: Float32s, count: int) -> Ints:
-    """The places of the largest positive values, largest first."""
-    cut = max(0, len(values) - count)
-    (places,) = (values >= max(np.partition(values, cut)[cut], 1e-9)).nonzero()
-    return places[(-values[places]).argsort(kind="stable")[:count]]
+    def improbability(self, totals: Floats, order: int) -> Floats:
+        """Chernoff's bound on −log P(such a total)."""
+        chance = 2.0**-order
+        # The constant and the single bits are fitted already, so only the rest of a pattern varies.
+        totals = totals / math.sqrt(1 - order * chance / (1 - chance))
+        tilts = _TILTS[:, None] / math.sqrt(chance)
+        cumulants = np.logaddexp(math.log1p(-chance), math.log(chance) + tilts * self._centres)
+        bounds: Floats = (tilts * totals - (cumulants @ self._counts)[:, None]).max(axis=0)
+        return bounds
 
 
 def _apart(patterns: list[list[int]], room: int) -> Features:

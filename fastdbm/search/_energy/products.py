@@ -4,18 +4,22 @@ import math
 
 import numpy as np
 
-from fastdbm._kernels.regression import SpinSums
-from fastdbm._types import Floats, Int32s, Ints
+from fastdbm._kernels import bits
+from fastdbm._kernels.spin_sums import SpinSums
+from fastdbm._types import Floats, Int32s, Ints, Stages
 from fastdbm.search._energy.features import MOST_ORDER, Features, Sample
 
-_FALSE_SHARE = 0.5  # of the terms that a class brings in, at most; the fit then prunes
-_LEAST_Z = 1.0
-_BINS_A_UNIT = 8
+_FALSE_SHARE = 0.6  # of the terms that a class brings in, at most; the fit then prunes
+# Deviations of their count that are taken for false too. Without them, most classes that have no
+# true term would bring in a false one, and each of those soaks up some of what is left to find.
+_MARGIN = 0.55
+_LEAST_Z = 1.0  # a weaker term would not survive the pruning
+_BINS_A_UNIT = 8  # of z; the threshold is then within a few per cent
 _N_BINS = 8 * _BINS_A_UNIT
 _NULL_TAILS = np.array([math.erfc(z / _BINS_A_UNIT / math.sqrt(2)) for z in range(_N_BINS)])
 
 
-def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Features:
+def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Stages[Features]:
     """The most promising first. `sums` is of residuals of unit length, so its sums are z-scores.
 
     Terms fall into classes by order, and by how well their bits are already linked. Each class
@@ -26,8 +30,10 @@ def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Fe
     as_products = np.where(known.literals >= 0, known.literals | 1, -1)
     stems = Features.of(singles, False).joined(Features.of(as_products, False))
     stems = stems.take(stems.orders < MOST_ORDER)
-    totals = sums.under(sample.holding(np.full((1, 1), -1, np.int32)))[0]
-    z = np.abs(totals - 2 * sums.under(sample.negative(stems.literals))[0])
+    masks = sample.columns(stems)
+    masks[0] = bits.all_ones(sample.n_rows)
+    negative = (yield from sums.under(masks))[:, :-1]
+    z = np.abs(negative[0] - 2 * negative)
     classes = _classes(stems, sample.n_bits)
     bins = np.minimum(z * _BINS_A_UNIT, _N_BINS - 1).astype(np.int16) + classes * _N_BINS
     false_shares = _false_shares(bins)
@@ -54,7 +60,8 @@ def _false_shares(bins: Ints) -> Floats:
     """For each class and z, the least expected share of false terms in a cut that takes it."""
     counts = np.bincount(bins.ravel(), minlength=20 * _N_BINS).reshape(-1, _N_BINS)
     taken = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-    shares = taken[:, :1] * _NULL_TAILS / np.maximum(taken, 1)
+    sizes = np.maximum(taken, 1)
+    shares = taken[:, :1] * _NULL_TAILS / sizes + _MARGIN / np.sqrt(sizes)
     shares[:, : int(_LEAST_Z * _BINS_A_UNIT)] = 1
     return np.minimum.accumulate(shares, axis=1).ravel()
 

@@ -1,13 +1,13 @@
 """A long computation that can be taken a stage at a time, with evaluations in between."""
 
-from collections.abc import Generator
+import math
 from typing import Generic, TypeVar
 
 from fastdbm._deadline import check_deadline
 from fastdbm._kernels.blas import one_blas_thread
+from fastdbm._types import Stages
 
 _Outcome = TypeVar("_Outcome")
-Stages = Generator[None, None, _Outcome]
 
 
 class Staged(Generic[_Outcome]):
@@ -32,3 +32,10 @@ class Staged(Generic[_Outcome]):
                 return outcome
         self._under_way = stages, n_done
         return None
+
+
+def finished(stages: Stages[_Outcome]) -> _Outcome:
+    """The outcome, with no pause."""
+    outcome = Staged[_Outcome]().after(math.inf, stages)
+    assert outcome is not None
+    return outcome
