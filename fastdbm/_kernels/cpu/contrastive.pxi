@@ -77,10 +77,10 @@ cdef class ContrastiveLearner(Learner):
             sample_outer(net, chains, n_rows, stream)
             sample_hidden(net, chains, n_rows, stream)
         sample_outer(net, chains, n_rows, stream)
-        either_product(
+        binary_product(
             net.is_rounded, chains.visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.hidden
         )
-        either_product(net.is_rounded, chains.top, n_rows, net.upper.inward, 1, a.hidden, a.hidden)
+        binary_product(net.is_rounded, chains.top, n_rows, net.upper.inward, 1, a.hidden, a.hidden)
         squash(a.hidden, n_rows, net.hidden.gain, a.hidden)
         if net.top.size:
             infer_top(net, n_rows, a)
@@ -94,7 +94,7 @@ cdef class ContrastiveLearner(Learner):
         cdef Matrix lower = self.lower.gradient, upper = self.upper.gradient
         self.by_unit.columns = n_rows
         transpose_bits(visible, n_rows, self.by_unit)
-        either_product(
+        binary_product(
             self.net.is_rounded, self.by_unit, visible.columns, a.hidden, scale,
             self.zeros if positive else lower, lower,
         )

@@ -58,27 +58,34 @@ cdef void transpose(Matrix source, Matrix target) noexcept nogil:
                 )
 
 
+cdef inline void swap_quarters(uint64_t *block, int side, uint64_t mask) noexcept nogil:
+    """Swaps the off-diagonal quarters, of that side, in each square of a 64 × 64 block."""
+    cdef uint64_t swap
+    cdef int square, i
+    for square in range(32 // side):
+        for i in range(2 * side * square, 2 * side * square + side):
+            swap = ((block[i] >> side) ^ block[i + side]) & mask
+            block[i] ^= swap << side
+            block[i + side] ^= swap
+
+
 cdef void transpose_bits(Bits source, Py_ssize_t n_rows, Bits target) noexcept nogil:
     """Transposes 64 × 64 blocks by swapping ever smaller quarters. Bits past `n_rows` are 0."""
     cdef uint64_t block[64]
-    cdef uint64_t mask, swap
-    cdef Py_ssize_t row, column, i, first
-    cdef int level, half
+    cdef Py_ssize_t row, column, i
     memset(target.data, 0, target.stride * source.columns)
     for row in range(0, n_rows, 64):
         for column in range(0, source.columns, 64):
             memset(block, 0, sizeof(block))
             for i in range(min(64, n_rows - row)):
                 memcpy(&block[i], source.data + (row + i) * source.stride + (column >> 3), 8)
-            mask = 0xFFFFFFFFULL
-            for level in range(6):
-                half = 32 >> level
-                for first in range(1 << level):
-                    for i in range(2 * half * first, 2 * half * first + half):
-                        swap = ((block[i] >> half) ^ block[i + half]) & mask
-                        block[i] ^= swap << half
-                        block[i + half] ^= swap
-                mask ^= mask << (half >> 1)
+            # Constant sides let the compiler vectorise each level.
+            swap_quarters(block, 32, 0x00000000FFFFFFFFULL)
+            swap_quarters(block, 16, 0x0000FFFF0000FFFFULL)
+            swap_quarters(block, 8, 0x00FF00FF00FF00FFULL)
+            swap_quarters(block, 4, 0x0F0F0F0F0F0F0F0FULL)
+            swap_quarters(block, 2, 0x3333333333333333ULL)
+            swap_quarters(block, 1, 0x5555555555555555ULL)
             for i in range(min(64, source.columns - column)):
                 memcpy(target.data + (column + i) * target.stride + (row >> 3), &block[i], 8)
 

@@ -61,7 +61,7 @@ cdef void first_pass(const Net *net, Bits visible, Py_ssize_t n_rows, Activity *
     """The hidden layer's probabilities before the top layer has a state: it rests at its offset."""
     cdef Py_ssize_t row, column
     cdef vec field, extra
-    either_product(
+    binary_product(
         net.is_rounded, visible, n_rows, net.lower.inward, 1, net.hidden.bias, a.from_visible
     )
     if net.top.size == 0:

@@ -1,99 +1,34 @@
 # Matrix products: out = start + scale · left @ right. `start` may be `out`, or a repeated row.
 
-cdef enum:
-    TILE = 64  # columns of a binary product
-    ENTRY_BYTES = 4 * TILE
-    CHUNK = 32  # input bits whose tables fit the first-level cache together
-    MOST_VECTORS = 8  # in a row of a tile, on the narrowest tier
-
-
-cdef inline void build_tables(
-    Matrix right, Py_ssize_t first, int n_groups, float scale, float *tables, int width
-) noexcept nogil:
-    """For each group of four rows of `right`, the 16 sums of their subsets."""
-    cdef vec sums[16]
-    cdef vec term
-    cdef float *table
-    cdef int group, column, bit, subset
-    for group in range(n_groups):
-        for column from 0 <= column < width by LANES:
-            table = tables + 16 * group * TILE + column
-            sums[0] = vec_splat(0)
-            for bit in range(4):
-                term = vec_load(row_of(right, first + 4 * group + bit) + column)
-                term = vec_mul(term, vec_splat(scale))
-                sums[1 << bit] = term
-                for subset in range(1, 1 << bit):
-                    sums[(1 << bit) + subset] = vec_add(sums[subset], term)
-            for subset in range(16):
-                vec_store(table + subset * TILE, sums[subset])
-
-
-cdef inline void add_table_rows(
-    const uint8_t *bits, Py_ssize_t stride, Py_ssize_t n_rows, int n_groups, const float *tables,
-    Matrix start, Matrix out, int width,
-) noexcept nogil:
-    cdef vec sums[MOST_VECTORS]
-    cdef const float *before = start.data
-    cdef float *after = out.data
-    cdef const uint8_t *entry
-    cdef uint32_t word
-    cdef uint64_t offsets
-    cdef int group, i
-    for _ in range(n_rows):
-        memcpy(&word, bits, 4)
-        offsets = <uint64_t> word * ENTRY_BYTES  # so that a shift and a mask give an address
-        for i in range(width // LANES):
-            sums[i] = vec_load(before + i * LANES)
-        for group in range(n_groups):
-            entry = <const uint8_t *> tables + ((offsets >> (4 * group)) & (15 * ENTRY_BYTES))
-            for i in range(width // LANES):
-                sums[i] = vec_add(sums[i], vec_load(<float *> entry + 16 * group * TILE + i * LANES))
-        for i in range(width // LANES):
-            vec_store(after + i * LANES, sums[i])
-        bits += stride
-        before += start.stride
-        after += out.stride
-
-
 cdef inline void binary_tile(
-    Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start, Matrix out, int width
+    bint is_rounded, Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start,
+    Matrix out, int width,
 ) noexcept nogil:
-    cdef vec storage[4 * CHUNK * MOST_VECTORS]  # of vectors, to be aligned
-    cdef float *tables = <float *> storage
-    cdef const uint8_t *bits
-    cdef Py_ssize_t first
-    cdef int n_groups
-    for first from 0 <= first < left.columns by CHUNK:
-        bits = left.data + (first >> 3)
-        n_groups = (min(<Py_ssize_t> CHUNK, left.columns - first) + 3) // 4
-        build_tables(right, first, n_groups, scale, tables, width)
-        if n_groups == CHUNK // 4:  # a constant count lets the compiler unroll the usual case
-            add_table_rows(bits, left.stride, n_rows, CHUNK // 4, tables, start, out, width)
-        else:
-            add_table_rows(bits, left.stride, n_rows, n_groups, tables, start, out, width)
-        start = out
+    if is_rounded:
+        rounded_tile(left, n_rows, right, scale, start, out, width)
+    else:
+        exact_tile(left, n_rows, right, scale, start, out, width)
 
 
 cdef void binary_product(
-    Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start, Matrix out
+    bint is_rounded, Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start,
+    Matrix out,
 ) noexcept nogil:
-    """Adds one table row for every four bits, in place of four multiply-adds."""
-    cdef Matrix right_tile, start_tile, out_tile
+    cdef Matrix tile, before, after
     cdef Py_ssize_t first
     for first from 0 <= first < right.columns by TILE:
-        right_tile = columns_of(right, first, TILE)
-        start_tile = columns_of(start, first, TILE)
-        out_tile = columns_of(out, first, TILE)
+        tile = columns_of(right, first, TILE)
+        before = columns_of(start, first, TILE)
+        after = columns_of(out, first, TILE)
         # Constant widths keep the sums in registers.
-        if right_tile.columns > 48:
-            binary_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 64)
-        elif right_tile.columns > 32:
-            binary_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 48)
-        elif right_tile.columns > 16:
-            binary_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 32)
+        if tile.columns > 3 * LANES:
+            binary_tile(is_rounded, left, n_rows, tile, scale, before, after, 4 * LANES)
+        elif tile.columns > 2 * LANES:
+            binary_tile(is_rounded, left, n_rows, tile, scale, before, after, 3 * LANES)
+        elif tile.columns > LANES:
+            binary_tile(is_rounded, left, n_rows, tile, scale, before, after, 2 * LANES)
         else:
-            binary_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 16)
+            binary_tile(is_rounded, left, n_rows, tile, scale, before, after, LANES)
 
 
 ctypedef struct Operand:  # the left side of a dense product, read by rows or by columns
@@ -138,17 +73,20 @@ cdef inline void dense_tile(
 cdef void dense_product(
     Operand left, Matrix right, float scale, Matrix start, Matrix out
 ) noexcept nogil:
+    """Cuts the columns into tiles of nearly equal width, since a narrow one waits on its sums."""
+    cdef Py_ssize_t n_vectors = (right.columns + LANES - 1) // LANES, first = 0, n_tiles, width
     cdef Matrix right_tile, start_tile, out_tile
-    cdef Py_ssize_t first
-    for first from 0 <= first < right.columns by DENSE_TILE:
-        right_tile = columns_of(right, first, DENSE_TILE)
-        start_tile = columns_of(start, first, DENSE_TILE)
-        out_tile = columns_of(out, first, DENSE_TILE)
-        if DENSE_TILE <= PADDING or right_tile.columns > 48:
-            dense_tile(left, right_tile, scale, start_tile, out_tile, DENSE_TILE)
-        elif right_tile.columns > 32:
-            dense_tile(left, right_tile, scale, start_tile, out_tile, 48)
-        elif right_tile.columns > 16:
-            dense_tile(left, right_tile, scale, start_tile, out_tile, 32)
+    for n_tiles in range((n_vectors + DENSE_VECTORS - 1) // DENSE_VECTORS, 0, -1):
+        width = (n_vectors - first // LANES) // n_tiles * LANES
+        right_tile = columns_of(right, first, width)
+        start_tile = columns_of(start, first, width)
+        out_tile = columns_of(out, first, width)
+        if DENSE_VECTORS > 3 and width > 3 * LANES:
+            dense_tile(left, right_tile, scale, start_tile, out_tile, 4 * LANES)
+        elif DENSE_VECTORS > 2 and width > 2 * LANES:
+            dense_tile(left, right_tile, scale, start_tile, out_tile, 3 * LANES)
+        elif DENSE_VECTORS > 1 and width > LANES:
+            dense_tile(left, right_tile, scale, start_tile, out_tile, 2 * LANES)
         else:
-            dense_tile(left, right_tile, scale, start_tile, out_tile, 16)
+            dense_tile(left, right_tile, scale, start_tile, out_tile, LANES)
+        first += width

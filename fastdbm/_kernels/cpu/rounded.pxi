@@ -1,4 +1,4 @@
-# The binary product of products.pxi in 16-bit fixed point, which halves its loads and additions.
+# The tile of tables.pxi in 16-bit fixed point, which halves its loads and additions.
 # Each column has a step of its own, so that a sum is off by about 1e-4 of the column's absolute
 # sum. That is far under the noise of sampling, but exact inference keeps to floats.
 # A 32-bit word holds two columns, as low + 2^16 · high, and plain integer sums keep them apart.
@@ -6,7 +6,7 @@
 cdef enum:
     WIDE_CHUNK = 64  # input bits whose tables fit the first-level cache together
     FULL = 16  # its groups of four
-    PAIRS = 32  # words in an entry of a table, for a tile of 64 columns
+    PAIRS = TILE // 2  # words in an entry of a table
     ROUNDER_WORD = 0x4B400000  # ROUNDER's own bits
 
 cdef float ROUNDER = 12582912  # adding 1.5·2^23 leaves a whole number in a float's low bits
@@ -59,7 +59,22 @@ cdef inline void build_rounded_tables(
 
 cdef inline uint64_t offset_in(uint64_t word, int group) noexcept nogil:
     """PAIRS times the group's four bits, by one shift and one mask."""
-    return (word >> (4 * group - 5) if group > 1 else word << (5 - 4 * group)) & (15 * PAIRS)
+    cdef int shift = 4 * group - (5 if PAIRS == 32 else 4)
+    return (word >> shift if shift > 0 else word << -shift) & (15 * PAIRS)
+
+
+cdef inline void add_four_groups(
+    uint64_t word, int first, int n_groups, const float *tables, uvec *sums, int n_sums
+) noexcept nogil:
+    cdef const uint32_t *entry
+    cdef uvec term
+    cdef int group, i
+    for group in range(first, first + 4):
+        if group < n_groups:
+            entry = <const uint32_t *> tables + offset_in(word, group)
+            for i in range(n_sums):
+                term = uvec_load(entry + 16 * PAIRS * group + i * LANES)
+                sums[i] = uvec_add_in_order(sums[i], term)
 
 
 cdef inline void add_rounded_rows(
@@ -69,20 +84,18 @@ cdef inline void add_rounded_rows(
     cdef uvec sums[MOST_VECTORS]
     cdef const float *before = start.data
     cdef float *after = out.data
-    cdef const uint32_t *entry
     cdef uint64_t word
     cdef vec half
-    cdef int group, i, n_sums = (width // LANES + 1) // 2
+    cdef int i, n_sums = (width // LANES + 1) // 2
     for _ in range(n_rows):
         memcpy(&word, bits, 8)
         for i in range(n_sums):
             sums[i] = uvec_splat(0)
-        for group in range(FULL):  # a constant count lets the compiler unroll it
-            if group == n_groups:
-                break
-            entry = <const uint32_t *> tables + 16 * PAIRS * group + offset_in(word, group)
-            for i in range(n_sums):
-                sums[i] = uvec_add(sums[i], uvec_load(entry + i * LANES))
+        # Compilers unroll four groups but not sixteen, and a loop takes thrice the instructions.
+        add_four_groups(word, 0, n_groups, tables, sums, n_sums)
+        add_four_groups(word, 4, n_groups, tables, sums, n_sums)
+        add_four_groups(word, 8, n_groups, tables, sums, n_sums)
+        add_four_groups(word, 12, n_groups, tables, sums, n_sums)
         for i in range(width // LANES):
             # The low column adds under half a step to the high one.
             half = vec_convert(sums[i // 2] if i & 1 else uvec_left(sums[i // 2], 16))
@@ -113,32 +126,3 @@ cdef inline void rounded_tile(
         else:
             add_rounded_rows(bits, left.stride, n_rows, n_groups, tables, steps, start, out, width)
         start = out
-
-
-cdef void rounded_product(
-    Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start, Matrix out
-) noexcept nogil:
-    cdef Matrix right_tile, start_tile, out_tile
-    cdef Py_ssize_t first
-    for first from 0 <= first < right.columns by TILE:
-        right_tile = columns_of(right, first, TILE)
-        start_tile = columns_of(start, first, TILE)
-        out_tile = columns_of(out, first, TILE)
-        if right_tile.columns > 48:
-            rounded_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 64)
-        elif right_tile.columns > 32:
-            rounded_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 48)
-        elif right_tile.columns > 16:
-            rounded_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 32)
-        else:
-            rounded_tile(left, n_rows, right_tile, scale, start_tile, out_tile, 16)
-
-
-cdef inline void either_product(
-    bint is_rounded, Bits left, Py_ssize_t n_rows, Matrix right, float scale, Matrix start,
-    Matrix out,
-) noexcept nogil:
-    if is_rounded:
-        rounded_product(left, n_rows, right, scale, start, out)
-    else:
-        binary_product(left, n_rows, right, scale, start, out)

@@ -8,7 +8,7 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
-#define DENSE_TILE 64 /* columns of a dense product that fit the registers, four rows at a time */
+#define DENSE_VECTORS 4 /* of a dense product's row that fit the registers, four rows at a time */
 #define OP(name) _mm512_##name
 #define WHOLE(name) _mm512_##name##_si512
 typedef __m512 vec;
@@ -20,7 +20,7 @@ typedef __m512i uvec;
 #define uvec_rotate _mm512_rol_epi32
 #else
 #define LANES 8
-#define DENSE_TILE 16
+#define DENSE_VECTORS 3
 #define OP(name) _mm256_##name
 #define WHOLE(name) _mm256_##name##_si256
 typedef __m256 vec;
@@ -43,6 +43,7 @@ static inline vec vec_from_bits(unsigned bits) {
 #define vec_div OP(div_ps)
 #define vec_min OP(min_ps)
 #define vec_max OP(max_ps)
+#define vec_abs(a) OP(andnot_ps)(vec_splat(-0.0f), a)
 #define vec_fma OP(fmadd_ps)
 #define vec_convert OP(cvtepi32_ps)
 #define uvec_load(p) WHOLE(loadu)((const uvec *)(p))
@@ -61,10 +62,20 @@ static inline void transpose4(const float *from, size_t from_stride, float *to, 
 
 #define popcount(word) ((int)_mm_popcnt_u64(word))
 
+/* An addition that stays where it is written. GCC regroups long sums, and runs out of registers. */
+static inline uvec uvec_add_in_order(uvec a, uvec b) {
+    a = uvec_add(a, b);
+#ifdef __GNUC__
+    __asm__ volatile("" : "+v"(a));
+#endif
+    return a;
+}
+
 #else /* Plain C, which compilers vectorise as they can. */
 
 #define LANES 8
-#define DENSE_TILE 8
+#define DENSE_VECTORS 1
+#define uvec_add_in_order uvec_add
 typedef struct { float at[LANES]; } vec;
 typedef struct { uint32_t at[LANES]; } uvec;
 #define LANEWISE(type, name, arguments, value) \
@@ -81,6 +92,7 @@ LANEWISE(vec, vec_mul, (vec a, vec b), a.at[i] * b.at[i])
 LANEWISE(vec, vec_div, (vec a, vec b), a.at[i] / b.at[i])
 LANEWISE(vec, vec_min, (vec a, vec b), a.at[i] < b.at[i] ? a.at[i] : b.at[i])
 LANEWISE(vec, vec_max, (vec a, vec b), a.at[i] > b.at[i] ? a.at[i] : b.at[i])
+LANEWISE(vec, vec_abs, (vec a), a.at[i] < 0 ? -a.at[i] : a.at[i])
 LANEWISE(vec, vec_fma, (vec a, vec b, vec c), a.at[i] * b.at[i] + c.at[i])
 LANEWISE(vec, vec_convert, (uvec a), (float)(int32_t)a.at[i])
 LANEWISE(vec, vec_from_bits, (unsigned bits), (float)(bits >> i & 1))

@@ -3,7 +3,7 @@
 cdef extern from "simd.h" nogil:
     enum:
         LANES
-        DENSE_TILE
+        DENSE_VECTORS
     ctypedef struct vec:
         pass
     ctypedef struct uvec:
@@ -17,6 +17,7 @@ cdef extern from "simd.h" nogil:
     vec vec_div(vec, vec)
     vec vec_min(vec, vec)
     vec vec_max(vec, vec)
+    vec vec_abs(vec)
     vec vec_fma(vec, vec, vec)
     vec vec_convert(uvec)
     vec vec_reinterpret(uvec)
@@ -26,6 +27,7 @@ cdef extern from "simd.h" nogil:
     uvec uvec_load(const uint32_t *)
     uvec uvec_splat(uint32_t)
     uvec uvec_add(uvec, uvec)
+    uvec uvec_add_in_order(uvec, uvec)
     uvec uvec_xor(uvec, uvec)
     uvec uvec_left(uvec, int)
     uvec uvec_right(uvec, int)
@@ -36,10 +38,6 @@ cdef extern from "simd.h" nogil:
 
 cdef inline vec vec_clamp(vec x, float bound) noexcept nogil:
     return vec_min(vec_max(x, vec_splat(-bound)), vec_splat(bound))
-
-
-cdef inline vec vec_abs(vec x) noexcept nogil:
-    return vec_max(x, vec_sub(vec_splat(0), x))
 
 
 cdef inline float vec_sum(vec x) noexcept nogil:

@@ -37,15 +37,15 @@ cdef void add_masked_rows(
     Bits masks, Py_ssize_t n_masks, Bits strings, const double *values, Matrix products, Matrix sums
 ) noexcept nogil:
     cdef Py_ssize_t first, row, count
+    cdef Bits chosen
     for first from 0 <= first < masks.columns by ROWS_AT_ONCE:
         count = min(<Py_ssize_t> ROWS_AT_ONCE, masks.columns - first)
         for row in range(count):
             scale_spins(strings, first + row, values[first + row], row_of(products, row))
             row_of(products, row)[strings.columns] = values[first + row]
         memset(row_of(products, count), 0, 4 * (padded(count) - count) * products.stride)
-        rounded_product(
-            Bits(masks.data + first // 8, masks.stride, count), n_masks, products, 1, sums, sums
-        )
+        chosen = Bits(masks.data + first // 8, masks.stride, count)
+        binary_product(True, chosen, n_masks, products, 1, sums, sums)
 
 
 def spin_sums(
@@ -122,8 +122,8 @@ cdef class SpinPairs:
                         couplings[j - first] = weights[pair_place(i, j, self.n_bits)]
                     for j in range(TILE):
                         self.start.data[j] -= couplings[j]
-                rounded_product(
-                    view_bits(self.strings, 0, stop), self.n_rows, self.by_bit, 2, self.start,
+                binary_product(
+                    True, view_bits(self.strings, 0, stop), self.n_rows, self.by_bit, 2, self.start,
                     self.by_row,
                 )
                 for row in range(self.n_rows):
@@ -143,8 +143,8 @@ cdef class SpinPairs:
                 for row in range(self.n_rows):
                     scale_spins(bits, row, values[row], row_of(self.by_row, row))
                 add_column_sums(self.by_row, self.n_rows, -1, self.start)
-                rounded_product(
-                    view_bits(self.columns, 0, self.n_rows), stop, self.by_row, 2, self.start,
+                binary_product(
+                    True, view_bits(self.columns, 0, self.n_rows), stop, self.by_row, 2, self.start,
                     self.by_bit,
                 )
                 for i in range(stop):

@@ -1,6 +1,6 @@
 # Logistic units: from fields to probabilities, and from either to random bits.
 
-cdef float squash(Matrix fields, Py_ssize_t n_rows, float gain, Matrix out) noexcept nogil:
+cdef inline float squash(Matrix fields, Py_ssize_t n_rows, float gain, Matrix out) noexcept nogil:
     """Writes σ(gain·fields) over `out`, and returns the mean absolute change of `out`."""
     cdef vec chance, change = vec_splat(0)
     cdef Py_ssize_t row, column
@@ -55,8 +55,9 @@ cdef void half_sweep(
         start = columns_of(bias, first, TILE)
         tile.columns = start.columns
         for i in range(n_inputs):
-            rounded_product(
-                inputs[i].states, n_rows, columns_of(inputs[i].weights, first, TILE), 1, start, tile
+            binary_product(
+                True, inputs[i].states, n_rows, columns_of(inputs[i].weights, first, TILE), 1,
+                start, tile,
             )
             start = tile
         squash_and_draw(tile, n_rows, gain, stream, out, first)

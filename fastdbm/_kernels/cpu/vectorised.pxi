@@ -12,8 +12,9 @@ import numpy as np
 
 include "simd.pxi"
 include "matrix.pxi"
-include "products.pxi"
+include "tables.pxi"
 include "rounded.pxi"
+include "products.pxi"
 include "units.pxi"
 include "network.pxi"
 include "updates.pxi"
