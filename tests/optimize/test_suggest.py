@@ -30,7 +30,8 @@ def test_suggestions_are_new_whatever_is_pending(method):
 @every_method
 def test_the_search_goes_on_though_some_results_never_come(method):
     optimizer = Optimizer(16, method=method, seed=0, target=15)
-    while len(X := optimizer.suggest(6)) and len(optimizer.pending) < 300:
+    # Up to 800 results. The slowest method needs 500 or so, and some of its seeds over 600.
+    while len(X := optimizer.suggest(6)) and len(optimizer.pending) < 400:
         optimizer.tell(X[:4], X[:4].sum(axis=1))
     assert optimizer.result().success
 
