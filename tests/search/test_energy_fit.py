@@ -109,3 +109,18 @@ def test_a_run_resumes_in_the_middle_of_a_fit(monkeypatch, tmp_path):
     for budget in 42, 44, 70, 10_000:  # the first fit starts after 40
         fastdbm.maximize(parts, 20, max_evaluations=budget, checkpoint=tmp_path / "run", **options)
     assert parts.strings == whole.strings
+
+
+def test_an_exact_fit_is_doubted_from_a_contradiction_until_a_confirmation():
+    rng = np.random.default_rng(0)
+
+    def rows(X):
+        return Scored(bits.pack(X), X[:, :10].sum(axis=1) + 1.0 * X[:, :3].all(axis=1))
+
+    X = rng.integers(2, size=(300, 20))
+    first = layer.Layer.visible(20).refitted(rows(X[~X[:, :3].all(axis=1)]), 1)
+    assert (first.is_exact, first.n_refuted) == (True, 0)
+    second, _ = first.refitted(rows(rng.integers(2, size=(300, 20))), 1).annealed(4, 40, rng, 1)
+    assert (second.is_exact, second.n_refuted, second.n_annealings) == (True, 1, 1)
+    third = second.refitted(rows(rng.integers(2, size=(60, 20))), 1)
+    assert (third.is_exact, third.n_refuted, third.n_annealings) == (True, 0, 0)

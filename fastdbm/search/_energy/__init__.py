@@ -218,7 +218,9 @@ def _as_optima(
 
 
 def _annealed(context: Context, layer: Layer, rng: np.random.Generator) -> tuple[Layer, Packed]:
-    effort = 2 << min(layer.n_split, _EXACT_ANNEALINGS - 1) if layer.is_exact else 1
+    # Where few rows differ from the rest, as on a plateau, each fit is exact by memorising them.
+    doublings = 1 + min(layer.n_split, _EXACT_ANNEALINGS - 1) - layer.n_refuted
+    effort = 1 << max(0, doublings) if layer.is_exact else 1
     n_chains = max(_CHAINS * effort, min(64, context.concurrency))
     layer, optima = layer.annealed(n_chains, _SWEEPS * effort, rng, context.threads)
     optima = optima[: max(_OPTIMA_TRIED, context.wanted)]

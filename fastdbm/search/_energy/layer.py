@@ -47,6 +47,7 @@ class Layer(NamedTuple):
     n_split: int = 0  # of those, how many left most chains short of the best
     deepened_at: int = 0  # the number of rows then
     annealed_at: int = 0  # likewise
+    n_refuted: int = 0  # exact fits that new rows contradicted, since the last that they confirmed
 
     @classmethod
     def over(cls, base: Bytes, unit_of: Ints, most_rows: int) -> "Layer":
@@ -80,7 +81,7 @@ class Layer(NamedTuple):
 
     def refitting(self, news: Scored, threads: int | None) -> Stages["Layer"]:
         sample, old = self.sample.joined(news), self.fit
-        unexplained, error = self.unexplained, self.error
+        unexplained, error, n_refuted = self.unexplained, self.error, self.n_refuted
         is_used = informative_rows(sample, self.n_units)
         used, n_old = sample.take(is_used), np.count_nonzero(is_used[: self.sample.size])
         if old is not None and used.size > n_old:
@@ -88,15 +89,21 @@ class Layer(NamedTuple):
             predicted = old.levels(used.strings[n_old:], self.n_units)
             unexplained = _mean_square(predicted - old.scale.to_level(scores))
             error = _root_mean_square(old.scale.to_score(predicted) - scores)
-            if old.is_exact and unexplained < 1e-9 and old.features.size:
-                return self._replace(sample=sample, unexplained=0.0, error=0.0)
+            if old.is_exact and old.features.size:
+                if unexplained < 1e-9:
+                    return self._confirmed_by(sample)
+                n_refuted += 1
         rows = Sample(used.strings, self.n_units)
         new = yield from fit(rows, used.scores, old, unexplained, threads)
         if new.is_exact and new.features.size:
             unexplained = error = 0.0
-        return self._replace(
-            sample=sample, fit=new, unexplained=unexplained, error=error, n_annealings=0, n_split=0
-        )
+        after = self._replace(sample=sample, fit=new, unexplained=unexplained, error=error)
+        return after._replace(n_annealings=0, n_split=0, n_refuted=n_refuted)
+
+    def _confirmed_by(self, sample: Scored) -> "Layer":
+        """A fit that was doubted, and so annealed lightly, is due its annealings again."""
+        after = self._replace(sample=sample, unexplained=0.0, error=0.0, n_refuted=0)
+        return after._replace(n_annealings=0) if self.n_refuted else after
 
     def annealed(
         self, n_chains: int, sweeps: int, rng: np.random.Generator, threads: int | None
