@@ -54,6 +54,7 @@ class _EachOnce(logging.Handler):
 @contextmanager
 def _showing_failures() -> Iterator[None]:
     log, handler = logging.getLogger("fastdbm"), _EachOnce()
+    level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
@@ -62,3 +63,4 @@ def _showing_failures() -> Iterator[None]:
             yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)

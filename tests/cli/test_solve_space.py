@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import shlex
 import sys
 from pathlib import Path
@@ -201,3 +202,10 @@ def test_show_refuses_and_changes_nothing(cli, words, cause):
     before = Path("run").read_bytes()
     run = cli("show", *words.split())
     assert (run.exit_code, cause in run.stderr, Path("run").read_bytes()) == (2, True, before)
+
+
+def test_failures_are_shown_and_the_log_is_left_at_its_level(solve, caplog):
+    with caplog.at_level(logging.ERROR, "fastdbm"):
+        run = solve('[ "$1" != 0 ] && echo "$1"', "{a}")
+        assert "an evaluation failed" in run.output
+        assert logging.getLogger("fastdbm").level == logging.ERROR

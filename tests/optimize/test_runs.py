@@ -273,3 +273,13 @@ def test_two_runs_in_two_threads_do_not_disturb_each_other(method, finely_cut):
     finely_cut()
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(run, [0, 1])) == alone
+
+
+@pytest.mark.filterwarnings("ignore:.*ranks last")
+def test_a_failure_is_logged_as_text_that_a_file_can_hold(caplog):
+    def objective(x):
+        raise OSError("no file named a\udc80")
+
+    with caplog.at_level("INFO", "fastdbm"):
+        fastdbm.maximize(objective, 8, max_evaluations=1, on_error="skip")
+    assert caplog.messages == ["the objective raised OSError: no file named a\\udc80"]

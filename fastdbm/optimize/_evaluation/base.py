@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from fastdbm.optimize._evaluation.call import Call
 from fastdbm.optimize._evaluation.pool import CallFailed
 from fastdbm.optimize._scheduling import Scheduler
+from fastdbm.trials._display import text_of
 from fastdbm.trials._outcomes import MeasureError, Outcomes
 from fastdbm.trials._pending import Work
 
@@ -45,7 +46,7 @@ class Evaluator(ABC):
         self._failed(work, str(error) if isinstance(error, FailedEvaluation) else cause, seconds)
 
     def _failed(self, work: Work, cause: str, seconds: float) -> None:
-        _log.info("%s", cause)
+        _log.info("%s", text_of(cause))
         self._scheduler.finish(work, Outcomes.failed(len(work.ids), cause, seconds))
         ledger = self._scheduler.ledger
         patience = getattr(self._call.objective, "failures_before_giving_up", math.inf)
