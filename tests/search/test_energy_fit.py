@@ -124,3 +124,12 @@ def test_an_exact_fit_is_doubted_from_a_contradiction_until_a_confirmation():
     assert (second.is_exact, second.n_refuted, second.n_annealings) == (True, 1, 1)
     third = second.refitted(rows(rng.integers(2, size=(60, 20))), 1)
     assert (third.is_exact, third.n_refuted, third.n_annealings) == (True, 0, 0)
+
+
+@pytest.mark.parametrize(("bonus", "stops_early"), [(0, True), (-5, False)])
+def test_an_exact_fit_ends_a_run_only_if_its_optimum_scores_as_it_says(bonus, stops_early):
+    def objective(x):
+        return x.sum() + bonus * x.all()
+
+    result = fastdbm.maximize(objective, 20, method="energy", seed=0)
+    assert (result.nfev < 100) == stops_early

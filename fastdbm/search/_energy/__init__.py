@@ -61,7 +61,7 @@ class Energy(Strategy[EnergyState]):
         return EnergyState((visible,), visible.sample)
 
     def _propose(self, context: Context, state: EnergyState) -> tuple[EnergyState, Packed | None]:
-        if not context.has_stop_rule and (_is_solved(state) or has_stalled(context)):
+        if not context.has_stop_rule and (_is_borne_out(context, state) or has_stalled(context)):
             return state, None
         # The table's length keeps a run that resumes from an older state off its own tracks.
         rng = context.rng(_STREAM, state.step, len(context.seen))
@@ -95,7 +95,9 @@ class Energy(Strategy[EnergyState]):
         return state.share.spent
 
     def _is_conclusive(self, context: Context, state: EnergyState) -> bool:
-        return _is_solved(state) and _with_record(context, state).record >= context.seen.best_score
+        if not _is_borne_out(context, state):
+            return False
+        return _with_record(context, state).record >= context.seen.best_score
 
     def _model(self, context: Context, state: EnergyState) -> object:
         """Until it has fitted a sample of its own, one is fitted to the table on first use."""
@@ -113,6 +115,14 @@ def _is_solved(state: EnergyState) -> bool:
     """The energy explains every score, and has been annealed as hard as it will be."""
     visible = state.layers[0]
     return visible.is_exact and visible.n_annealings >= _EXACT_ANNEALINGS
+
+
+def _is_borne_out(context: Context, state: EnergyState) -> bool:
+    """It is solved, and its optima scored as it said: a wrong term can fit a sample exactly."""
+    if not _is_solved(state) or state.optima is None:
+        return False
+    optima = Scored(state.optima, context.seen.scores(state.optima)).as_genotypes(context)
+    return state.layers[0].predicts(optima.take(np.isfinite(optima.scores)))
 
 
 def _proposed_so_far(context: Context) -> Scored:

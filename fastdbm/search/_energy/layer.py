@@ -24,6 +24,7 @@ _GROWTH = 0.2  # of the sample between fits; it then overshoots by a tenth on av
 _GROWTH_OF_A_LONG_SHOT = 0.7  # fits that find nothing then take a third of the time
 _LEAST_ROWS = 16  # between fits, since fewer cannot test the last one
 ENOUGH_SHARE = 0.75  # of a batch, for a fit while the rest is pending; that joins the next
+_ROUNDING = 100 * EXACT  # at an optimum, where the errors of all the weights add up
 _HOT, _COLD = 1.0, 0.05  # in fields: from nearly random flips to nearly none
 _AGREEMENT = 0.5  # the share of chains at the best level that shows an energy to be easy
 _QUENCH = np.geomspace(0.1, 0.02, 4)  # quick and cold, so that chains end in different optima
@@ -75,6 +76,12 @@ class Layer(NamedTuple):
     def strings(self, units: Packed) -> Packed:
         flips = bits.unpack(units, self.n_units)[:, self.unit_of] & (self.unit_of >= 0)
         return bits.pack(flips ^ self.base)
+
+    def predicts(self, rows: Scored) -> bool:
+        """Whether the fit gives these scores, but for rounding."""
+        assert self.fit is not None
+        misses = self.fit.levels(rows.strings, self.n_units) - self.fit.scale.to_level(rows.scores)
+        return bool((np.abs(misses) < _ROUNDING).all())
 
     def refitted(self, news: Scored, threads: int | None) -> "Layer":
         return finished(self.refitting(news, threads))
