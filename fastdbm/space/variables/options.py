@@ -30,9 +30,9 @@ _MAX_EFFECT_OPTIONS = 1000  # with no order; each costs an explanation a row of 
 OPTION_SLACK = 1e-6  # of its size, by which a told number may miss an option; single precision does
 # Beyond this many options, a pass over all of them would starve the other variables.
 _MAX_SHIFTS = 64
-# An ordered variable of up to so many values is also compared for equality, with a fifth of a
-# category's relevance. Software has settings, such as 0, that act unlike their neighbours.
-_MAX_SINGLED_OUT, _SINGLED_OUT_RELEVANCE = 32, 0.2
+# An ordered variable of up to `_MAX_LEVELS` values is also compared for equality, with this share
+# of a category's relevance. Software has settings, such as 0, that act unlike their neighbours.
+_SINGLED_OUT_RELEVANCE = 0.2
 
 
 class OneOf(Variable):
@@ -240,7 +240,7 @@ class Grid(Geometry):
 
     def features(self, block: Floats) -> ModelFeatures:
         nominal, axes = self._featured
-        positions = block[:, axes] / (self.counts[axes] - 1)
+        positions = block[:, axes] / (self.counts[axes] - 1) if len(axes) else block[:, :0]
         return ModelFeatures(
             block if len(nominal) == len(self.counts) else block[:, nominal], positions
         )
@@ -282,5 +282,5 @@ class Grid(Geometry):
     @cached_property
     def _featured(self) -> tuple[Ints, Ints]:
         """The columns that a model compares for equality, and those that it compares by rank."""
-        is_nominal = (self.counts > 1) & (~self._is_axis | (self.counts <= _MAX_SINGLED_OUT))
+        is_nominal = (self.counts > 1) & (~self._is_axis | (self.counts <= _MAX_LEVELS))
         return is_nominal.nonzero()[0], self._is_axis.nonzero()[0]

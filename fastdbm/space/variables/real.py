@@ -276,12 +276,14 @@ class Box(Geometry):
     def gaps(self, block: Floats, told: Floats) -> Floats:
         gaps: Floats = np.abs(self.quantiles(block) - self.quantiles(told)) / _SLACK
         gaps[np.isnan(block) & np.isnan(told)] = 0
-        return np.nan_to_num(gaps, nan=np.inf).max(axis=1)  # type: ignore[no-any-return]
+        gaps[np.isnan(gaps)] = np.inf
+        return gaps.max(axis=1)  # type: ignore[no-any-return]
 
     def features(self, block: Floats) -> ModelFeatures:
         with np.errstate(over="ignore"):
             positions = self.quantiles(block)
-        return ModelFeatures(block[:, :0], positions.clip(-_MAX_POSITION, _MAX_POSITION))
+        np.minimum(positions, _MAX_POSITION, out=positions)
+        return ModelFeatures(block[:, :0], np.maximum(positions, -_MAX_POSITION, out=positions))
 
     def relevances(self) -> ModelFeatures:
         return ModelFeatures(np.empty(0), np.full(len(self.columns), ORDERED_RELEVANCE))

@@ -8,20 +8,19 @@ import numpy as np
 from fastdbm._io.plain import storable
 from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._utils.checks import whole_number
-from fastdbm._utils.types import Floats, Packed
+from fastdbm._utils.types import Packed
 from fastdbm.models._gaussian_process import noise_of
 from fastdbm.search._context import Context
 from fastdbm.search._exploring import anything_new
 from fastdbm.search._orders import is_ordering
 from fastdbm.search._strategy import COSTLY_PATIENCE_PER_BIT, Proposer, Scored, has_stalled
 from fastdbm.search.strategies.bayes.acquisition import Acquisition
-from fastdbm.search.strategies.bayes.ascent import ascended, first_untried
+from fastdbm.search.strategies.bayes.best_point import best_point, n_stale
 from fastdbm.search.strategies.bayes.design import design_points, design_size
 from fastdbm.search.strategies.bayes.features import Embedding
 from fastdbm.search.strategies.bayes.forecasts import forecasts_of
-from fastdbm.search.strategies.bayes.leads import first_point, leads_of
+from fastdbm.search.strategies.bayes.leads import first_point
 from fastdbm.search.strategies.bayes.rotations import rotations
-from fastdbm.search.strategies.bayes.short_lists import best_of_the_list, has_short_list
 from fastdbm.search.strategies.bayes.surrogate import Parameters, Surrogate, surrogate_of
 from fastdbm.search.strategies.bayes.training import Training
 from fastdbm.space._holding import HeldDomain
@@ -30,17 +29,10 @@ MAX_COLUMNS = 10_000  # a step then takes about a second
 _STREAM = 6
 _MIN_TOLD = 3  # so many told values can say something of where to look, so no design is needed
 _MAX_BELIEVED = 128  # pending points; beliefs about more say little, and cost their square
-_BLENDS, _PARENTS = 64, 10  # for a second ascent; more of either found nothing better
-# Fitted relevances make a model too sure of itself, and it then stays on a local optimum. So its
-# deviations are inflated by up to this factor, once so many trials have brought no record.
-_MAX_INFLATION, _STALE_TRIALS = 2.5, 8
-# Among orders, long strides teach most: more inflation, longer ascents, and the best moves kept.
-_ORDERS_INFLATION, _ORDERS_STEPS, _ORDERS_KEPT = 1.25, 3, 32
 # Values hide the differences among the best trials, and ranks show little else. So after so many
 # trials with no record, this share of the steps fits the ranks.
 _STALE_FOR_RANKS, _SHARE_OF_RANKS = 12, 0.5
 _ROWS_PER_PARAMETER_FOR_NOISE = 2  # by then a sum over the variables is fitted with rows to spare
-_LEADS_LAG = 1.0  # in the acquisition's logarithm; an ascent from a lead gains about so much
 _MATERIAL_NOISE = 0.01  # of the variance; four times the prior's, so the trials have pointed to it
 
 
@@ -72,7 +64,7 @@ class Bayes(Proposer[BayesState]):
         import scipy.optimize  # noqa: F401
 
         rng = context.rng(_STREAM, len(context.seen), len(context.pending))
-        by_rank = _n_stale(context) >= _STALE_FOR_RANKS and rng.random() < _SHARE_OF_RANKS
+        by_rank = n_stale(context) >= _STALE_FOR_RANKS and rng.random() < _SHARE_OF_RANKS
         by_rank &= not is_ordering(context.domain.layout)  # ranks of a sum are no sum
         training, table = Training.of(context, self.max_rows, by_rank), context.table
         is_told = (table.last_given_row >= 0 or table.n_outside) and training.rows.size >= _MIN_TOLD
@@ -112,11 +104,6 @@ class Bayes(Proposer[BayesState]):
             return None
         expected = training.warpings[0].unwarp(surrogate.means[best, 0])
         return Scored(training.rows.strings[best], expected)
-
-
-def _n_stale(context: Context) -> int:
-    """The trials since the best."""
-    return len(context.seen) - 1 - context.seen.best_row
 
 
 def _surrogate(
@@ -171,9 +158,9 @@ def _from_the_model(
             acquisition = acquisition._replace(
                 avoided=coding.points(context.pending[-_MAX_BELIEVED:])
             )
-        point = _best_point(context, acquisition, n_steps, rng)
+        point = best_point(context, acquisition, n_steps, rng)
         if point is not None and context.cache and acquisition.is_futile(point):
-            point = _best_point(context, acquisition._replace(explores=True), n_steps, rng)
+            point = best_point(context, acquisition._replace(explores=True), n_steps, rng)
         if point is None:
             break
         believed = point[None]
@@ -184,36 +171,3 @@ def _from_the_model(
     if len(chosen) < n_wanted:
         chosen = np.concatenate([chosen, anything_new(context, n_wanted - len(chosen), rng)])
     return state, chosen
-
-
-def _best_point(
-    context: Context, acquisition: Acquisition, n_steps: int, rng: np.random.Generator
-) -> Floats | None:
-    """By ascents from the incumbent, and from the best of some blends of good trials and draws."""
-    layout, points = context.domain.layout, acquisition.surrogate.training.starts
-    staleness = min(1, _n_stale(context) / _STALE_TRIALS)
-    inflation = 1 + (_MAX_INFLATION - 1) * staleness * rng.random()
-    if has_short_list(context):
-        return best_of_the_list(context, acquisition, inflation)
-    if is_ordering(layout):  # a blend of orders is too far from every trial to be worth an ascent
-        score = acquisition._replace(inflation=inflation + _ORDERS_INFLATION).log_acquisition
-        start = points[acquisition.incumbents[0]]
-        return ascended(context, score, start, _ORDERS_STEPS * n_steps, rng, _ORDERS_KEPT)[0]
-    acquisition = acquisition._replace(inflation=inflation)
-    drawn = layout.at_quantiles(rng.random((_BLENDS, layout.n_columns)))
-    is_kept = rng.random(drawn.shape) < rng.random((_BLENDS, 1))
-    blends = layout.crossed(
-        drawn, points[rng.choice(acquisition.incumbents[:_PARENTS], _BLENDS)], is_kept
-    )
-    layout.complete(blends, rng)
-    starts = points[acquisition.incumbents[0]], blends[acquisition.log_acquisition(blends).argmax()]
-    ends = [ascended(context, acquisition.log_acquisition, start, n_steps, rng) for start in starts]
-    if (forecasts := acquisition.surrogate.forecasts) is not None:
-        scores = acquisition.log_acquisition(leads := leads_of(context, forecasts))
-        least = max(height for _, height in ends) - _LEADS_LAG
-        if (place := first_untried(context, leads, scores, least)) is not None:
-            ends.append((leads[place], float(scores[place])))
-            ends.append(
-                ascended(context, acquisition.log_acquisition, leads[place], n_steps // 2, rng)
-            )
-    return max(ends, key=lambda end: end[1])[0]

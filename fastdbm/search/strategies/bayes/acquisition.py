@@ -69,8 +69,9 @@ class Acquisition(NamedTuple):
         """
         embedding, training, _, means, *_ = self.surrogate
         best = self.incumbents[0]
-        gap = embedding.layout.gaps(point[None], training.starts[best])[0]
-        if self.corners.size != 1 or gap > 1 or training.is_outside[best]:
+        if self.corners.size != 1 or training.is_outside[best]:
+            return False
+        if (gap := embedding.layout.gaps(point[None], training.starts[best])[0]) > 1:
             return False
         if training.by_rank and gap < _RANKS_GAP:
             return True
@@ -78,7 +79,8 @@ class Acquisition(NamedTuple):
 
     def log_acquisition(self, points: Floats, origin: Floats | None = None) -> Floats:
         embedding, _, posterior, _, success, _ = self.surrogate
-        both = embedding.features(points if origin is None else np.vstack([points, origin]))
+        rows = points if origin is None else np.concatenate([points, origin[None]])
+        both = embedding.features(rows)
         features = both[: len(points)], None if origin is None else both[-1].copy()
         means, deviations = posterior.predict(*features, self.surrogate.regressors(points, origin))
         total = self._improvement(means, deviations * self.inflation)

@@ -42,14 +42,14 @@ class Embedding(NamedTuple):
             parts.insert(0, np.broadcast_to(circumstances, len(points))[:, None])
         places = [points[:, order] for order in orders_of(self.layout)]
         features = np.concatenate([*places, *parts], axis=1)
-        features[np.isnan(features)] = 0.5
+        np.putmask(features, np.isnan(features), 0.5)
         return features
 
     def log_prior_of_optimum(self, features: Floats) -> Floats | float:
         """Normal about the middle of each range, but for a constant."""
         if not len(columns := self.layout.range_features):
             return 0.0
-        offsets = features[:, columns] - 0.5
+        offsets = features.take(columns, axis=1) - 0.5
         total: Floats = np.einsum("ij,ij->i", offsets, offsets)
         return -_PULL * min(1, _FEW_VARIABLES / len(columns)) * total
 
