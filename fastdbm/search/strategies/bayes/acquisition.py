@@ -59,8 +59,13 @@ class Acquisition(NamedTuple):
         return cls(surrogate, bars[:, :1].max(axis=0, keepdims=True), bounds, incumbents)
 
     def kriging_believer(self, points: Floats) -> "Acquisition":
+        """As if the points had given their means, or the best value so far if that is less."""
         most = float(self.corners[:, 0].max()) if len(self.corners) else np.inf
-        return self._replace(surrogate=self.surrogate.kriging_believer(points, most))
+        surrogate, corners = self.surrogate.kriging_believer(points, most), self.corners
+        if corners.size == 1 and len(points):
+            # Noise leaves their means above that value, and their neighbours must not win by it.
+            corners = np.maximum(corners, surrogate.means_at(points)[:, 0].max())
+        return self._replace(surrogate=surrogate, corners=corners)
 
     def is_futile(self, point: Floats) -> bool:
         """Whether it is nearly the incumbent, and is not expected to beat it.

@@ -30,7 +30,8 @@ def best_point(
     context: Context, acquisition: Acquisition, n_steps: int, rng: np.random.Generator
 ) -> Floats | None:
     """By ascents from the incumbent, from the best of some blends, and from the priors' best lead."""
-    staleness = min(1, n_stale(context) / _STALE_TRIALS)
+    # Pending points are believed to bring no record either, and so a batch spreads out.
+    staleness = min(1, (n_stale(context) + len(context.pending)) / _STALE_TRIALS)
     inflation = 1 + (_MAX_INFLATION - 1) * staleness * rng.random()
     if has_short_list(context):
         return best_of_the_list(context, acquisition, inflation)
