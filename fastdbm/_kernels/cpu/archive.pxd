@@ -11,7 +11,6 @@ cdef class Archive:
     cdef readonly double sign, best_score
     cdef public Archive aliases  # None, or strings that have no row here, each with a row as its value
 
-    cdef bint are_all_new(self, const uint64_t[:, ::1] strings) noexcept nogil
     cdef Py_ssize_t slot_of(self, const uint64_t *string) noexcept nogil
     cdef Py_ssize_t row_of(self, const uint64_t *string) noexcept nogil
     cdef double score_at(self, Py_ssize_t row) noexcept nogil

@@ -7,11 +7,26 @@ from libc.string cimport memcmp, memcpy
 import numpy as np
 
 cdef enum:
-    FEW_STRINGS = 64  # comparing all their pairs costs less than allocating an index
     # Bytes of strings. Growth holds them twice, and unwritten pages take no memory, so a store of
     # the first size leaps to the second, unless its rows are so short that the index would weigh.
     LARGE_STORE = 1 << 25
     RESERVED_STORE = 1 << 29
+
+
+cdef inline Py_ssize_t slot_in(
+    const int32_t *slots, Py_ssize_t n_slots, const uint64_t *keys, Py_ssize_t n_words,
+    const uint64_t *string,
+) noexcept nogil:
+    """The slot that holds the string's row of `keys`, or the empty one (-1) where it belongs."""
+    cdef Py_ssize_t last = n_slots - 1, word, slot
+    cdef uint64_t code = 0
+    for word in range(n_words):
+        code = (code ^ string[word]) * 0x9E3779B97F4A7C15ULL
+        code ^= code >> 32
+    slot = ((code * 0xBF58476D1CE4E5B9ULL) >> 32) & last
+    while slots[slot] >= 0 and memcmp(keys + slots[slot] * n_words, string, 8 * n_words):
+        slot = (slot + 1) & last
+    return slot
 
 
 cdef class Archive:
@@ -70,43 +85,24 @@ cdef class Archive:
     def unseen(self, given):
         """The distinct strings that have no row, in order of first appearance."""
         cdef const uint64_t[:, ::1] strings = given
-        cdef Py_ssize_t row
-        if strings.shape[0] == 1:
-            return given if self.row_of(&strings[0, 0]) < 0 else given[:0]
-        if strings.shape[0] <= FEW_STRINGS and self.are_all_new(strings):
+        cdef Py_ssize_t n = strings.shape[0], n_slots = 2, n_new = 0, row, slot
+        while n_slots < 2 * n:
+            n_slots *= 2
+        # An index of the new strings, and then a list of their rows. NumPy would be slower to ask.
+        cdef bytearray scratch = bytearray(b"\xff") * (4 * (n_slots + n))
+        cdef int32_t *slots = <int32_t *> <char *> scratch
+        for row in range(n):
+            if self.row_of(&strings[row, 0]) < 0:
+                slot = slot_in(slots, n_slots, &strings[0, 0], self.n_words, &strings[row, 0])
+                if slots[slot] < 0:
+                    slots[slot] = slots[n_slots + n_new] = row
+                    n_new += 1
+        if n_new == n:
             return given
-        cdef Archive news = Archive(self.n_words)
-        news.reserve(strings.shape[0])
-        for row in range(strings.shape[0]):
-            if self.row_of(&strings[row, 0]) < 0 and news.row_of(&strings[row, 0]) < 0:
-                news.push(&strings[row, 0], 0)
-        return news.strings
-
-    cdef bint are_all_new(self, const uint64_t[:, ::1] strings) noexcept nogil:
-        cdef Py_ssize_t row, earlier
-        for row in range(strings.shape[0]):
-            if self.row_of(&strings[row, 0]) >= 0:
-                return False
-            for earlier in range(row):
-                if strings[earlier, 0] == strings[row, 0] and not memcmp(
-                    &strings[earlier, 0], &strings[row, 0], 8 * self.n_words
-                ):
-                    return False
-        return True
+        return given.take(np.frombuffer(scratch, np.int32, n_new, 4 * n_slots), axis=0)
 
     cdef Py_ssize_t slot_of(self, const uint64_t *string) noexcept nogil:
-        """The slot that holds the string's row, or the empty one (-1) where it belongs."""
-        cdef Py_ssize_t last = self.slots.shape[0] - 1, word, slot
-        cdef uint64_t code = 0
-        for word in range(self.n_words):
-            code = (code ^ string[word]) * 0x9E3779B97F4A7C15ULL
-            code ^= code >> 32
-        slot = ((code * 0xBF58476D1CE4E5B9ULL) >> 32) & last
-        while self.slots[slot] >= 0:
-            if not memcmp(&self.keys[self.slots[slot], 0], string, 8 * self.n_words):
-                break
-            slot = (slot + 1) & last
-        return slot
+        return slot_in(&self.slots[0], self.slots.shape[0], &self.keys[0, 0], self.n_words, string)
 
     cdef Py_ssize_t row_of(self, const uint64_t *string) noexcept nogil:
         cdef Py_ssize_t row = self.slots[self.slot_of(string)]

@@ -47,12 +47,26 @@ cdef class LayerCoder:
                 memcpy(&codes[row, 0], &self.states[0], self.n_units)
         return codes_array
 
-    def switch(self, uint64_t[::1] string, Py_ssize_t unit, uint8_t state):
-        """Encode the string, put one unit of this layer in a state, and decode what that changes."""
-        self.encode(&string[0])
+    def all_states(self, bytes string):
+        """Those of this layer's units, and then of each layer below."""
+        self.encode(<const uint64_t *> <char *> string)
+        return self.saved()
+
+    def switch(self, uint64_t[::1] string, bytes all_states, Py_ssize_t unit, uint8_t state):
+        """Put one unit of this layer in a state, and decode what that changes in the string."""
+        self.load(<const uint8_t *> <char *> all_states)
         memset(&self.is_changed[0], 0, self.n_units)
         self.states[unit], self.is_changed[unit] = state, True
         self.decode(&string[0])
+
+    cdef bytes saved(self):
+        cdef bytes own = (<char *> &self.states[0])[: self.n_units]
+        return own if self.below is None else own + self.below.saved()
+
+    cdef void load(self, const uint8_t *all_states) noexcept nogil:
+        memcpy(&self.states[0], all_states, self.n_units)
+        if self.below is not None:
+            self.below.load(all_states + self.n_units)
 
     cdef void encode(self, const uint64_t *string) noexcept nogil:
         cdef Py_ssize_t unit, feature, state

@@ -21,6 +21,7 @@ cdef struct Cursor:
     int64_t is_waiting
     int64_t asked_at  # the archive's length then
     int64_t quiet_steps  # since the last gain
+    int64_t n_lost  # trials, since the last that it kept
 
 
 cdef enum:  # a climb's marks on a move
@@ -42,8 +43,9 @@ cdef class Walk:
     cdef void take(self, Cursor *cursor, double score) noexcept:
         cdef uint64_t *string = string_of(cursor)
         self.note(cursor, score)
+        cursor.n_lost += 1
         if score > cursor.score or (score == cursor.score and self.keeps_ties):
-            cursor.score = score
+            cursor.score, cursor.n_lost = score, 0
             memcpy(string, string + self.n_words, 8 * self.n_words)
 
     cdef int next_trial(self, Cursor *cursor, edit) except -1:
@@ -193,6 +195,29 @@ def advance(
             if not walk.next_trial(cursor, edit):
                 return lane
     return stop
+
+
+def trials_ahead(tuple lanes, const uint64_t[:, ::1] team, Py_ssize_t losses_per_trial):
+    """Each row's trial, and for every so many losses in a row one more that follows if it loses."""
+    cdef Walk walk = lanes[0].walk
+    cdef Py_ssize_t lane, n_words = walk.n_words, size = 0, _
+    for lane in range(team.shape[0]):
+        size += 1 + (<Cursor *> &team[lane, 0]).n_lost // losses_per_trial
+    # The last rows are scratch, for a copy of one row of the team.
+    array = np.empty((size + team.shape[1] // n_words + 1, n_words), np.uint64)
+    cdef uint64_t[:, ::1] trials = array
+    cdef Cursor *cursor = <Cursor *> &trials[size, 0]
+    size = 0
+    for lane in range(team.shape[0]):
+        walk = lanes[lane].walk
+        memcpy(cursor, &team[lane, 0], 8 * team.shape[1])
+        for _ in range(1 + cursor.n_lost // losses_per_trial):
+            memcpy(&trials[size, 0], string_of(cursor) + n_words, 8 * n_words)
+            size += 1
+            walk.take(cursor, -INFINITY)
+            if not walk.next_trial(cursor, None):
+                break
+    return array[:size]
 
 
 def answer(Walk walk not None, uint64_t[:, ::1] team, const double[::1] scores, edit=None):

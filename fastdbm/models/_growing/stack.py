@@ -1,7 +1,8 @@
 """A stack of layers of softmax units, grown one layer at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastdbm.models._growing.factors import binary_features
 from fastdbm.models._growing.groups import dependent_groups
 
 _MAX_LAYERS = 20  # layers that join their units in pairs have covered a million bits by then
+_CACHED_BITS = 2**20  # of strings whose states are kept: a large population, in a few megabytes
 _SMOOTHING = 0.02  # rows added to each side of a count; more would blur patterns seen only once
 
 
@@ -106,13 +108,18 @@ class Stack:
 
     def moved(self, given: bytes, move: int, seed: int) -> Packed:
         string = np.frombuffer(given, np.uint64).copy()
-        self._kernel.switch(string, *self._moves[move])
+        self._kernel.switch(string, self._all_states(given), *self._moves[move])
         return string
 
     @cached_property
     def _moves(self) -> list[list[int]]:
         moves: list[list[int]] = np.argwhere(self.layers[-1].is_state).tolist()
         return moves
+
+    @cached_property
+    def _all_states(self) -> Callable[[bytes], bytes]:
+        """A climb tries many moves on one string, and encoding it costs more than a move."""
+        return lru_cache(1 + _CACHED_BITS // self.n_bits)(self._kernel.all_states)
 
     @cached_property
     def _kernel(self) -> kernel.LayerCoder:

@@ -16,7 +16,7 @@ from fastdbm.search._strategy import Proposer
 _STREAM = 14
 _EXPONENT = 1.5  # of the power law of the number of flips, as its authors advise
 _PLATEAU = 0.5  # the share of trials that tie with the best; spin glasses and SAT stay under it
-_TRIALS_PER_CHILD, _MAX_CHILDREN = 50, 64  # a brood then wastes 2% of the wait for a record
+_TRIALS_PER_CHILD, _MAX_CHILDREN = 50, 256  # a brood then wastes 2% of the wait for a record
 
 
 @storable

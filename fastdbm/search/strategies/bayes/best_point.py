@@ -29,7 +29,7 @@ def n_stale(context: Context) -> int:
 def best_point(
     context: Context, acquisition: Acquisition, n_steps: int, rng: np.random.Generator
 ) -> Floats | None:
-    """By ascents from the incumbent, from the best of some blends, and from the priors' best lead."""
+    """By ascents from the incumbent, the best of some blends, and the best lead of any priors."""
     # Pending points are believed to bring no record either, and so a batch spreads out.
     staleness = min(1, (n_stale(context) + len(context.pending)) / _STALE_TRIALS)
     inflation = 1 + (_MAX_INFLATION - 1) * staleness * rng.random()
@@ -62,6 +62,8 @@ def _blends(context: Context, acquisition: Acquisition, rng: np.random.Generator
     drawn = layout.at_quantiles(rng.random((_BLENDS, layout.n_columns)))
     is_kept = rng.random(drawn.shape) < rng.random((_BLENDS, 1))
     parents = acquisition.incumbents[:_PARENTS]
-    blends = layout.crossed(drawn, points[parents[rng.integers(len(parents), size=_BLENDS)]], is_kept)
+    blends = layout.crossed(
+        drawn, points[parents[rng.integers(len(parents), size=_BLENDS)]], is_kept
+    )
     layout.complete(blends, rng)
     return blends

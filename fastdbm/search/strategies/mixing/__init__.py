@@ -23,6 +23,9 @@ _STREAM = 1
 _MAX_SEEDS = 8  # each costs a climb, and told points are often alike
 _MAX_LANES = 128  # a step's fixed cost is then small beside its evaluations
 _MEMBERS_PER_LANE = 24  # strings that mix side by side miss little once the pyramid is far larger
+# A string that has lost so many trials in a row proposes one more at once, as if the others had
+# lost too. That saves most steps of a long run, and wastes at most 2% of its trials on average.
+_LOSSES_PER_TRIAL_AHEAD = 25
 
 
 @storable
@@ -53,7 +56,7 @@ class Mixing(Proposer[MixingState]):
     def _propose(self, context: Context, state: MixingState) -> tuple[MixingState, Packed | None]:
         if not context.has_stop_rule and has_stalled(context):
             return state, None
-        seen, n_words = context.seen, context.pending.shape[1]
+        seen = context.seen
         if seen.best_row != state.record_row:
             state = _after_a_record(context, state)
         n_members = len(state.pyramid[0].members) if state.pyramid else 0
@@ -71,7 +74,7 @@ class Mixing(Proposer[MixingState]):
                 width = slot
                 break
             state = following
-        trials = trials_of(team[:width], n_words)
+        trials = _trials(context, state.lanes, team[:width])
         if len(context.pending):
             trials = without(trials, context.pending)
         elif not width:
@@ -85,10 +88,17 @@ class Mixing(Proposer[MixingState]):
         return state._replace(seeds=seeds, record_row=context.seen.best_row)
 
 
+def _trials(context: Context, lanes: tuple[Lane, ...], team: Packed) -> Packed:
+    """Those ahead only fill the cache. In a typed space, each would be built twice in Python."""
+    if context.cache and context.domain.is_plain and len(team):
+        return walks.trials_ahead(lanes, team, _LOSSES_PER_TRIAL_AHEAD)
+    return trials_of(team, context.pending.shape[1])
+
+
 def _after_a_record(context: Context, state: MixingState) -> MixingState:
     """A record that another proposer has set is the next string to climb from."""
     seen = context.seen
-    if context.is_best_among(trials_of(state.team, context.pending.shape[1])):
+    if context.is_best_among(_trials(context, state.lanes, state.team[: len(state.lanes)])):
         return state._replace(record_row=seen.best_row)
     record = Scored(seen.strings[seen.best_row][None], np.array([seen.best_score]))
     seeds = record.joined(state.seeds).take(slice(_MAX_SEEDS))
