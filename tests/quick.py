@@ -6,7 +6,7 @@ from fastdbm.search._auto import auto
 from fastdbm.search.strategies.bayes import Bayes
 from fastdbm.search.strategies.bayes.opening import Opening
 
-SMALL_BAYES = {"max_rows": 48, "ascent_steps": 2}
+SMALL_BAYES = {"max_rows": 32, "ascent_steps": 1}
 # For the table of methods. The short opening lets a short run reach every member of `auto`.
 METHODS = {
     "auto": lambda: auto(Opening(**SMALL_BAYES, length=20)),

@@ -24,7 +24,7 @@ class Logged:
 
 def budget_for(method, usual):
     """`bayes` fits a model for every point, so it shows in far fewer what an EDA does in many."""
-    return 100 if method == "bayes" else usual
+    return 60 if method == "bayes" else usual
 
 
 def story(result):

@@ -36,6 +36,7 @@ def front_of(rows):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_the_result_is_the_best_within_the_limits(method):
     result = maximize(measures, SPACE, method=method, seed=0, max_evaluations=999, **LIMITED)
     assert (result.params, result.fun, result.feasible) == ({"n": 4, "m": 1, "on": True}, 9, True)

@@ -58,6 +58,7 @@ def test_small_spaces_are_exhausted(method, n_bits):
 
 @every_method
 @pytest.mark.parametrize("change", [lambda v: v * 1e-18, lambda v: v * 1e18, lambda v: v - 1e9])
+@pytest.mark.usefixtures("quick_training")
 def test_scale_does_not_matter(method, change):
     plain = maximize(lambda x: x.sum(), 16, method=method, seed=0, target=16)
     scaled = maximize(lambda x: change(x.sum()), 16, method=method, seed=0, target=change(16))
@@ -82,7 +83,7 @@ def test_any_sign_runs_and_ends_with_no_stop_rule(method, objective, best):
 def test_nan_ranks_last_and_warns_once(method):
     log = Logged(lambda x: np.nan if len(log.values) in (0, 3) else x.sum())
     with pytest.warns(RuntimeWarning, match="NaN") as warned:
-        result = maximize(log, 20, method=method, seed=0, target=20)
+        result = maximize(log, 14, method=method, seed=0, target=14)
     assert (result.success, result.n_failed, len(warned)) == (True, 2, 1)
 
 
@@ -95,6 +96,7 @@ def test_nan_on_every_call_is_a_failure_with_its_cause(method):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_training")
 def test_infinities_rank_as_they_compare(method):
     def objective(x):
         return np.nan if x[0] else np.inf if x[1] else -np.inf if x.sum() == 4 else x.sum()
@@ -146,7 +148,7 @@ def test_an_objective_cannot_disturb_the_run(method):
         np.random.seed(int(np.random.randint(1000)))  # noqa: NPY002
         return value
 
-    options = {"method": method, "seed": 3, "max_evaluations": 300}
+    options = {"method": method, "seed": 3, "max_evaluations": budget_for(method, 300)}
     assert story(maximize(rude, 40, **options)) == story(maximize(np.sum, 40, **options))
 
 

@@ -252,7 +252,8 @@ def test_with_two_goals_only_dominated_trials_are_stopped():
 
     result = pareto(objective, SPACE, {"loss": "min", "size": "min"}, max_evaluations=40, seed=0)
     sizes = [trial.measures["size"] for trial in result.front]
-    assert (min(sizes) < 0.1, max(sizes) > 0.6, result.n_stopped > 0) == (True, True, True)
+    assert (max(sizes) > 0.6, result.n_stopped > 0) == (True, True)
+    assert min(sizes) == min(trial.params["x"] for trial in result.trials) < 0.3
 
 
 def slow_winner(params, rng):

@@ -28,6 +28,18 @@ def test_it_needs_far_fewer_evaluations_than_a_local_search():
     assert median(loss, SPACE, 90) < -0.8  # the optimum is −1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_batch_on_fine_grids_is_no_row_of_neighbours(seed):
+    optimizer = Optimizer({"heat": Real(20, 120, step=5), "hours": range(1, 25)}, seed=seed)
+    told = [(60, 4), (25, 20), (100, 2), (45, 12), (115, 16), (85, 10), (70, 18), (105, 12)]
+    points = [{"heat": heat, "hours": hours} for heat, hours in told]
+    optimizer.tell(
+        points, [math.exp(-(((a - 80) / 30) ** 2) - ((b - 13) / 9) ** 2) for a, b in told]
+    )
+    steps = [(p["heat"] / 5, p["hours"]) for p in optimizer.suggest(4)]
+    assert np.ptp(steps, axis=0).max() > 4
+
+
 def test_a_batch_is_spread_out_and_costs_little():
     assert median(bowl, BOWL, 48, concurrency=8) < 2e-3
 

@@ -8,6 +8,8 @@ from fastdbm import plot
 from fastdbm.problems import HIFF, MaxCut, Trap
 from tests.reference import terms
 
+pytestmark = pytest.mark.usefixtures("quick_bayes")
+
 
 def unseen(n_bits):
     return np.random.default_rng(99).integers(2, size=(200, n_bits))

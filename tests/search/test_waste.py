@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from fastdbm import Real, Space, maximize, minimize
+from fastdbm.problems import Trap
+from fastdbm.search.strategies import mixing
+from tests.optimize.helpers import Logged
 
 PLANE = {"x": Real(0, 1), "y": Real(0, 1)}
 
@@ -51,3 +54,17 @@ def test_the_search_leaves_a_region_where_a_limit_is_missed_infinitely(endless, 
     )
     assert result.fun > 0.55
     assert sum(trial.params["x"] > 0.7 for trial in result.trials[15:]) <= 8
+
+
+def test_trials_proposed_ahead_save_steps_and_change_no_climb(monkeypatch):
+    def run():
+        log, steps = Logged(Trap(100, 4, scattered=True)), []
+        maximize(log, 100, method="mixing", seed=0, target=100, callback=steps.append)
+        return set(log.strings), len(steps)
+
+    trials, n_steps = run()
+    monkeypatch.setattr(mixing, "_LOSSES_PER_TRIAL_AHEAD", 10**9)
+    needed, n_single_steps = run()
+    assert needed <= trials
+    assert len(trials) < 1.02 * len(needed)
+    assert n_steps < 0.9 * n_single_steps

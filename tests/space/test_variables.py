@@ -40,6 +40,7 @@ def check(p):
 
 
 @every_method
+@pytest.mark.usefixtures("quick_bayes", "quick_training")
 def test_only_valid_points_are_evaluated_and_the_search_beats_guessing(method):
     calls = []
     options = {"method": method, "seed": 0, "max_evaluations": 400, "cache": True}
@@ -54,7 +55,7 @@ def test_only_valid_points_are_evaluated_and_the_search_beats_guessing(method):
 
 
 @every_method
-@pytest.mark.usefixtures("quick_training")
+@pytest.mark.usefixtures("quick_bayes", "quick_training")
 def test_a_typed_run_resumes_as_if_unbroken(method, tmp_path):
     options = {"method": method, "seed": 1, "population_size": 12}
     for budget in 35, 70:
