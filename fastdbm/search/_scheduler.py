@@ -120,11 +120,13 @@ class Portfolio(Proposer[PortfolioState]):
         table, start, standings = context.table, turns.rows_read, list(turns.standings)
         origins, scores = table.origins(start), context.seen.scores(context.seen.strings[start:])
         best_place = turns.best_place if context.seen.best_row < start else -1
+        codes = set(origins.tolist())
         for place in turns.order:
-            (rows,) = (origins == table.origin_code(self.members[place].name)).nonzero()
-            if len(rows):
+            if (code := table.origin_code(self.members[place].name)) in codes:
+                (rows,) = (origins == code).nonzero()
                 standings[place] = _after(context, standings[place], start + rows, scores[rows])
-                best_place = place if context.seen.best_row - start in rows else best_place
+                if (best := context.seen.best_row - start) >= 0 and origins[best] == code:
+                    best_place = place
         return self._ordered(context, Turns(tuple(standings), turns.order, len(table), best_place))
 
     def _after_an_idle_turn(self, context: Context, turns: Turns, place: int) -> Turns:
@@ -142,7 +144,7 @@ class Portfolio(Proposer[PortfolioState]):
 
         # A run that has proved noisy suits fewer members than it did at its start.
         order = (i for i in turns.order if context.cache or self.members[i].suits(context))
-        return turns._replace(order=tuple(sorted(order, key=lateness)))
+        return Turns(turns.standings, tuple(sorted(order, key=lateness)), *turns[2:])
 
     def _origin(self, state: PortfolioState) -> str | None:
         return self.members[state.last].name if state.last >= 0 else None
@@ -191,12 +193,12 @@ class Portfolio(Proposer[PortfolioState]):
 
 def _after(context: Context, standing: Standing, rows: Ints, scores: Floats) -> Standing:
     """A member's standing after its trials in these rows."""
-    best_score = max(standing.best_score, float(scores.max()))
+    best_score = max(standing.best_score, float(scores[best := int(scores.argmax())]))
     if len(context.table.ranking.goals) > 1 and len(front := context.table.front()):
-        (gains,) = np.isin(rows, front).nonzero()
+        gains = np.isin(rows, front).nonzero()[0].tolist()
     else:
-        gains = np.array([scores.argmax()] if best_score > standing.best_score else [], int)
-    drought = len(rows) - 1 - int(gains[-1]) if len(gains) else standing.drought + len(rows)
+        gains = [best] if best_score > standing.best_score else []
+    drought = len(rows) - 1 - gains[-1] if gains else standing.drought + len(rows)
     return Standing(drought, best_score)
 
 
