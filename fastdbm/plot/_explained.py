@@ -150,11 +150,12 @@ def effect_panels(
 
 
 def _switches(effects: dict[Any, Effect]) -> Effect:
-    """What each flag's second option gains over its first, which lies as far on the other side."""
+    """What each flag's second option gains over its first."""
     labels = [f"{text_of(name)}={text_of(effect.values[1])}" for name, effect in effects.items()]
     labels = [label.removesuffix("=True") for label in labels]
-    halves = np.array([(effect.changes[1], effect.deviations[1]) for effect in effects.values()])
-    return Effect(labels, *(2 * halves.T))
+    changes = np.array([effect.changes[1] - effect.changes[0] for effect in effects.values()])
+    # One weight moves the two options in opposite directions, so their deviations add up.
+    return Effect(labels, changes, np.array([each.deviations.sum() for each in effects.values()]))
 
 
 def _limits(effects: list[Effect]) -> tuple[float, float]:

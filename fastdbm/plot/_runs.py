@@ -31,6 +31,8 @@ def convergence(
     ...         for name in ["mixing", "random"]}
     >>> fastdbm.plot.convergence(runs).savefig("convergence.png")
     """
+    if isinstance(results, list | tuple):
+        raise TypeError("convergence takes a result or a dict from labels to results, not a list")
     figure, ax = axes_or_new(ax)
     labelled = results if isinstance(results, Mapping) else {"": results}
     lines = []

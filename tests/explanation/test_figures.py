@@ -87,3 +87,14 @@ def test_wrong_arguments_are_named(result):
         plot.effects(result, ["speed"])
     with pytest.raises(ValueError, match="not of 'cost'"):
         plot.importances(result.explain(), measure="cost")
+
+
+def test_a_flag_s_bar_is_its_whole_effect_though_a_constraint_makes_it_rare():
+    space = Space(dict.fromkeys("abcde", bool) | {"z": Real(0, 1)}, constraints=["a+b+c+d+e <= 2"])
+    result = told(space, lambda p: 10 * p["a"] + 6 * p["b"] - 8 * p["c"], 40)
+    assert bars(plot.effects(result).axes[0]) == pytest.approx({"a": 10, "b": 6, "c": -8}, abs=0.1)
+
+
+def test_a_list_of_results_is_told_to_have_labels(result):
+    with pytest.raises(TypeError, match="a dict from labels to results, not a list"):
+        plot.convergence([result, result])
