@@ -122,7 +122,8 @@ def _baseline(text: str | None, result: fastdbm.Result, table: Source | None) ->
         return result.trials[0] if table and table.lines else None
     noun, _, number = text.strip().partition(" ")
     if noun in ("row", "line", "trial") and number.isdecimal():
-        numbers = [*range(len(result.trials))] if table is None else [*(table.lines or ())]
+        source = table or Source.of_run(result.trials)
+        numbers = [*map(source.number, range(len(result.trials)))]
         if int(number) not in numbers:
             raise ValueError(f"--baseline: there is no finished experiment at {text}")
         return result.trials[numbers.index(int(number))]

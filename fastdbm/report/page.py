@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from fastdbm._io.files import Kind, check_export, exporting, head
 from fastdbm._utils.types import Floats
 from fastdbm._version import __version__
@@ -67,7 +65,7 @@ def write_report(
     if not isinstance(title, str | None):
         raise TypeError(f"title must be text, not {title!r}")
     check_export(path, _REPORT, overwrite)  # before the seconds that a page takes
-    source = source or Source(numbers=np.asarray(result.trials._numbers(result.trials._places)))
+    source = source or Source.of_run(result.trials)
     contents = _contents(result, Baseline.of(baseline, result.trials), source)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fastdbm.report", "templates"),

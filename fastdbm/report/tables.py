@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastdbm._utils.types import Ints
 from fastdbm.trials._text import ShownColumns, shortened, text_of
 from fastdbm.trials._trials import Trials
@@ -22,7 +24,12 @@ class Source(NamedTuple):
     n_awaited: int = 0
     numbers: Ints | None = None  # of a run's trials
 
+    @classmethod
+    def of_run(cls, trials: Trials) -> "Source":
+        return cls(numbers=np.asarray(trials._numbers(trials._places)))
+
     def number(self, place: int) -> int:
+        """The number by which the user knows the trial at that place."""
         numbers = self.numbers if self.lines is None else self.lines
         return place if numbers is None else int(numbers[place])
 

@@ -2,6 +2,9 @@
 
 import csv
 import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -146,3 +149,23 @@ def test_a_row_whose_slow_assay_is_not_back_teaches_its_yield(cli, peak):
     assert "An outcome is missing from 18 rows.\nbest value   83\n" in shown
     text = Page(Path("r.html").read_text("utf-8")).text
     assert "Measure purity for line" in text and "gave y 97" in text and "Failed 0" in text
+
+
+def test_a_baseline_is_the_trial_of_that_number_while_an_earlier_one_is_running(cli):
+    is_copied = threading.Event()
+
+    def objective(params):
+        number = fastdbm.current_trial()
+        if number == 0:
+            is_copied.wait(60)
+        if number == 4:
+            shutil.copy("run", "copy")
+            is_copied.set()
+        return 100 + number
+
+    with ThreadPoolExecutor(2) as threads:
+        options = {"executor": threads, "concurrency": 2, "asynchronous": True, "checkpoint": "run"}
+        fastdbm.maximize(objective, {"x": range(99)}, method="random", max_evaluations=5, **options)
+    assert cli("show", "copy", "--html", "r.html", "--baseline", "trial 2").exit_code == 0
+    assert "the baseline's is 102, in trial 2" in Page(Path("r.html").read_text("utf-8")).text
+    assert cli("show", "copy", "--html", "r.html", "--baseline", "trial 0").exit_code == 2
