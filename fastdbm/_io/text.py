@@ -71,7 +71,7 @@ class TextFile:
     """
 
     def __init__(self, path: str | os.PathLike[str], comments: tuple[str, ...] = ()) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self.line_number = 0
         self._comments = comments
         content = self._content()

@@ -194,7 +194,8 @@ def _starts(texts: list[str], has_space: bool) -> list[Any]:
     """Points, and the paths of files of trials."""
 
     def is_file(text: str) -> bool:
-        return bool(text.strip("01")) and os.path.isfile(text)  # noqa: PTH113  (Path raises on long text)
+        path = os.path.expanduser(text)  # noqa: PTH111
+        return bool(text.strip("01")) and os.path.isfile(path)  # noqa: PTH113  (Path raises on long text)
 
     return [
         text if is_file(text) else (_params_of if has_space else _bits_of)(text) for text in texts

@@ -39,16 +39,16 @@ def study(
     with refusing_bad_input():
         if workers is not None and scheduler is not None:
             raise ValueError("give --workers or --scheduler, not both")
-    with refusing_bad_input(), client_at(scheduler) as client:
-        if plot is not None:
-            if out is not None:  # the picture may be meant for that folder
-                out.mkdir(parents=True, exist_ok=True)
-            check_picture_path(plot, force)
-        sizes = (
-            None if population_sizes is None else [*map(_size, comma_separated(population_sizes))]
-        )
+        sizes = None
+        if population_sizes is not None:
+            sizes = [*map(_size, comma_separated(population_sizes))]
         if plot is not None and sizes == [None]:
             raise ValueError("--plot draws success against population size, so give some sizes")
+        if plot is not None:
+            if out is not None:  # the picture may be meant for that folder
+                out.expanduser().mkdir(parents=True, exist_ok=True)
+            check_picture_path(plot, force)
+    with refusing_bad_input(), client_at(scheduler) as client:
         advice = "The same command resumes." if out else "With --out, a study can resume."
         try:
             result = fastdbm.study.run(

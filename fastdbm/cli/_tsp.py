@@ -104,7 +104,7 @@ def _start(word: str, instance: "Instance", file: Path) -> "int | str | Ints":
     city = _city(word, instance)
     if isinstance(city, int):
         return city
-    if instance.names and (word in instance.names or not Path(word).is_file()):
+    if instance.names and (word in instance.names or not Path(word).expanduser().is_file()):
         return word
     given = read_tour(word)
     if len(given) != instance.n_cities:
@@ -117,7 +117,7 @@ def _check_outputs(
 ) -> None:
     from fastdbm.tsp._tsplib import check_tour_path
 
-    taken = {file.resolve()}
+    taken = {file.expanduser().resolve()}
     for path in filter(None, (out, plot, animation)):
         if (resolved := path.expanduser().resolve()) in taken:
             raise ValueError(f"{path} is named twice, and would be overwritten")

@@ -106,3 +106,18 @@ def test_a_picture_that_needs_latex_is_refused_before_the_run(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     run = cli(*TSP, "--plot", "a.pgf")
     assert (run.exit_code, run.stdout, ".pgf cannot be drawn here" in run.stderr) == (2, "", True)
+
+
+def test_a_tilde_that_no_shell_has_expanded_is_the_home_folder(cli, monkeypatch):
+    (home := Path("home").resolve()).mkdir()
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(home))
+    (home / "a.cnf").write_text("p cnf 2 1\n1 2 0\n")
+    (home / "a.csv").write_text(cities := "number,name,x,y\n0,a,0,0\n1,b,1,1\n2,c,0,1\n3,d,1,0\n")
+    (home / "first.csv").write_text("x0,x1,value\n1,1,1\n")
+    assert cli("solve", "~/a.cnf", "--initial", "~/first.csv").exit_code == 0
+    assert cli("tsp", "~/a.csv", "--out", "~/a.tour").exit_code == 0
+    assert cli("tsp", "~/a.csv", "--start", "~/a.tour").exit_code == 0
+    assert "named twice" in cli("tsp", "~/a.csv", "--out", "~/a.csv").stderr
+    assert cli(*STUDY, "--out", "~/study", "--plot", "~/study/a.png").exit_code == 0
+    assert (Path("~").exists(), (home / "a.csv").read_text()) == (False, cities)

@@ -81,7 +81,7 @@ def named_or_read(
     """A problem as the command line gives it: a built-in one's name, or a path."""
     if format is None and instance is None and (problem := named(str(source))):
         return _with_sense(problem, sense)
-    if not Path(source).exists():
+    if not Path(source).expanduser().exists():
         raise ValueError(f"{source}: no such file, and no name like onemax-50, trap5-50 or hiff-64")
     return read(source, format, instance, sense)
 
