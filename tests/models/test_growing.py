@@ -1,10 +1,12 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
+import fastdbm
 from fastdbm._kernels import bits
 from fastdbm.models import GrowingDBM
 from fastdbm.models._growing.factors import binary_features
@@ -48,6 +50,22 @@ def test_layers_are_added_while_they_join_units():
     assert [n.tolist() for n in GrowingDBM().fit(independent).n_states] == [[4] * 4]
     assert len(GrowingDBM().fit(chained(300)).n_states) > 1
     assert len(GrowingDBM(max_layers=1).fit(chained(300)).n_states) == 1
+
+
+def test_rare_patterns_in_many_rows_do_not_overflow_a_unit():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(2, size=(8000, 1)).repeat(60, axis=1) ^ (rng.random((8000, 60)) < 2e-4)
+    model = GrowingDBM(max_layers=2, seed=0).fit(rows)
+    assert max(model.n_states[0]) == 32
+    assert model.vary(rows[:50]).shape == (50, 60)
+
+
+def test_the_result_of_a_search_can_be_pickled():
+    result = fastdbm.maximize(
+        fastdbm.problems.HIFF(16), 16, method="dbm", max_evaluations=1000, seed=0
+    )
+    copied = pickle.loads(pickle.dumps(result))
+    assert (copied.model.sample(5) == result.model.sample(5)).all()
 
 
 def test_a_deep_machine_draws_and_varies_within_the_ring_and_a_shallow_one_does_not():

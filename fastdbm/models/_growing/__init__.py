@@ -21,7 +21,8 @@ class GrowingDBM(Model):
     """A deep Boltzmann machine of softmax units, which gains layers while they find dependence.
 
     A hidden unit reads one group of binary features of the layer below, and has a state for each
-    pattern that the group takes. The layers are fitted one at a time, by counting.
+    pattern that the group takes, up to the 32 commonest. The layers are fitted one at a time, by
+    counting.
 
     Parameters
     ----------

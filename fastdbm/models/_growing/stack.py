@@ -9,6 +9,7 @@ import numpy as np
 
 from fastdbm._io.plain import storable
 from fastdbm._kernels.cpu import layers as kernel
+from fastdbm._kernels.cpu.partitions import MAX_PATTERNS
 from fastdbm._utils.types import Bools, Bytes, Floats, Ints, Packed
 from fastdbm.models._growing.factors import binary_features
 from fastdbm.models._growing.groups import dependent_groups
@@ -34,7 +35,7 @@ class SoftmaxLayer(NamedTuple):
 
     @classmethod
     def fitted(cls, codes: Bytes, sources: Ints, masks: Ints) -> "SoftmaxLayer":
-        """A unit for each group of dependent features, with a state for each pattern seen."""
+        """A unit for each group of dependent features, with a state for each common pattern."""
         features = np.ascontiguousarray((masks >> codes[:, sources] & 1).T, np.uint8)
         groups = dependent_groups(features)
         seen = [_patterns(features[group]) for group in groups]
@@ -60,19 +61,31 @@ class SoftmaxLayer(NamedTuple):
 
 
 def _patterns(features: Bytes) -> tuple[Bytes, Ints]:
-    """The distinct columns, and how often each occurs."""
+    """The commonest distinct columns, and how often each occurs.
+
+    Groups are found on a sample of the rows, so all the rows may show more patterns than the
+    kernels have room for.
+    """
     rows = np.ascontiguousarray(features.T).view(f"V{len(features)}").ravel()
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    return features[:, first], counts
+    kept = np.sort((-counts).argsort(kind="stable")[:MAX_PATTERNS])
+    return features[:, first[kept]], counts[kept]
 
 
 @storable
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """A move puts one unit of the top layer in one of its states, and decodes the change."""
+    """The hidden layers of a `GrowingDBM`, from the lowest, and the moves that they offer.
+
+    A move puts one unit of the top layer in one of its states, and the layers below follow.
+    """
 
     n_bits: int
     layers: tuple[SoftmaxLayer, ...] = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Leaves out the cached kernel, which cannot be pickled."""
+        return Stack, (self.n_bits, self.layers)
 
     @property
     def depth(self) -> int:
@@ -107,6 +120,7 @@ class Stack:
         return len(self._moves)
 
     def moved(self, given: bytes, move: int, seed: int) -> Packed:
+        """The `given` string after that move. No move of a stack is random, so `seed` is unused."""
         string = np.frombuffer(given, np.uint64).copy()
         self._kernel.switch(string, self._all_states(given), *self._moves[move])
         return string
