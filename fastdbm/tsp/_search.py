@@ -40,11 +40,15 @@ class TourSearch:
             None if city is None else int(self._place_of[city]) for city in (ends.first, ends.last)
         )
         self.ends = Ends(ends.closed, first, last)
-        self.rough = self.ends.cut(np.arange(self.places.n_cities, dtype=np.int32), self.places)
+        self.rough = self.plain_route()
         self.polished: Int32s | None = None
         self.rings: list[Floats] = []
         self.nets_cut_short = False
         self._given: Ints | None = None
+
+    def plain_route(self) -> Int32s:
+        """The places in the order of their numbers, cut open to suit the ends."""
+        return self.ends.cut(np.arange(self.places.n_cities, dtype=np.int32), self.places)
 
     def tours(self) -> list[Ints]:
         """Tours of the instance's own cities: the rough one, then the polished if there is one."""

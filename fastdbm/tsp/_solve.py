@@ -38,7 +38,8 @@ class Solution:
     net_length
         The length before polishing.
     stop_reason
-        "converged", "time_limit" or "interrupted".
+        "converged", "time_limit" or "interrupted". The first means that the search ran its course,
+        and not that no tour is shorter.
     seconds, seed
         Time on the wall clock, and the seed that repeats a run that converged.
     instance
@@ -146,12 +147,14 @@ def solve(
             search.start_from(given)
         try:
             with deadline(began + seconds - time.perf_counter()):
-                if search.places.n_cities > 3:  # else the first route is the shortest
+                if search.places.n_cities > 3:
                     search.locate()
                     if given is None:
                         search.anneal_nets(solver, keep_rings, nets_stop_at)
                     if polish:
                         search.polish(math.inf if kicks is None and seconds < math.inf else kicks)
+                elif polish:
+                    search.polished = search.plain_route()  # of so few places, the shortest
             stop_reason: StopReason = "time_limit" if search.nets_cut_short else "converged"
             search.report(100, "")
         except DeadlinePassed:

@@ -154,6 +154,12 @@ def test_a_seed_fixes_the_tour_whatever_the_threads(finely_cut):
     assert np.array_equal(alone.tour, shared.tour)
 
 
+def test_a_given_tour_of_three_places_or_fewer_is_polished():
+    assert tsp.solve([[0, 0], [1, 0], [0, 0], [1, 0]], start=[0, 1, 2, 3]).length == 2
+    path = tsp.solve([[0, 0], [1, 0], [2, 0]], start=[0, 2, 1], closed=False)
+    assert (path.tour.tolist(), path.net_length) == ([0, 1, 2], 3)
+
+
 def test_start_is_a_city_or_a_tour():
     assert tsp.solve(uniform(30), start=7, kicks=0).tour[0] == 7
     given = np.random.default_rng(1).permutation(30)
