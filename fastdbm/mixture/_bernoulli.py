@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from fastdbm._utils.checks import real_number
 from fastdbm._utils.types import Bools, Floats, Ints
-from fastdbm.mixture._arguments import amount, flag, shaped
+from fastdbm.mixture._arguments import amount, shaped
 from fastdbm.mixture._density import DensityMixture
 from fastdbm.mixture._em import Annealable, Family, StandIn, log_dirichlet, mixing_weights
 from fastdbm.mixture._rows import DataRows
@@ -144,7 +144,7 @@ class BernoulliMixture(DensityMixture):
 
     def _given_start(self, family: Family[Any], rows: DataRows, rng: np.random.RandomState) -> Any:
         weights, means = self.weights_init, self.means_init
-        if flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
+        if self._starts_warm(rows):
             weights, means = self.weights_, self.means_
         if weights is None and means is None:
             return None

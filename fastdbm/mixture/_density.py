@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastdbm._kernels.cpu.softmax import normalise
 from fastdbm._utils.checks import whole_number
 from fastdbm._utils.types import Floats, Ints
-from fastdbm.mixture._arguments import checked_weights, shaped
+from fastdbm.mixture._arguments import checked_weights, flag, shaped
 from fastdbm.mixture._em import Family, Mixture
 from fastdbm.mixture._estimator import MixtureEstimator
 from fastdbm.mixture._fitting import k_means_shares
@@ -23,6 +23,7 @@ from fastdbm.mixture._rows import DataRows
 class DensityMixture(DensityMixin, MixtureEstimator):  # type: ignore[misc]
     weights_: Floats
     means_: Floats
+    warm_start: bool
 
     @abstractmethod
     def _table(self, X: ArrayLike, reset: bool) -> NDArray[Any]:
@@ -87,6 +88,18 @@ class DensityMixture(DensityMixin, MixtureEstimator):  # type: ignore[misc]
             len(self.weights_), whole_number("n_samples", n_samples), p=self.weights_
         )
         return self._draw(labels, rng), labels
+
+    def _starts_warm(self, rows: DataRows) -> bool:
+        """Whether to go on from the last fit, which must then have the same shape."""
+        if not (flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()):
+            return False
+        if self.means_.shape != (self.n_components, len(rows.points)):
+            count, n_features = self.means_.shape
+            raise ValueError(
+                f"warm_start goes on from the last fit, which had {count} components and "
+                f"{n_features} features; set warm_start=False to change either"
+            )
+        return True
 
     def _start_from(
         self,

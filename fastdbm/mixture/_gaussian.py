@@ -8,7 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from fastdbm._utils.checks import one_of, real_number
 from fastdbm._utils.types import Floats, Ints
-from fastdbm.mixture._arguments import amount, check_count, check_magnitude, flag, shaped
+from fastdbm.mixture._arguments import amount, check_count, check_magnitude, shaped
 from fastdbm.mixture._density import DensityMixture
 from fastdbm.mixture._em import Family, Mixture, StandIn
 from fastdbm.mixture._gaussian_family import (
@@ -190,7 +190,9 @@ class GaussianMixture(DensityMixture):
 
     def _given_start(self, family: Family[Any], rows: DataRows, rng: np.random.RandomState) -> Any:
         weights, means, inverses = self.weights_init, self.means_init, self.precisions_init
-        if flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
+        if self._starts_warm(rows):
+            if self.precisions_.ndim - 1 != _AXES[self.covariance_type]:
+                raise ValueError("set warm_start=False to change covariance_type after a fit")
             weights, means, inverses = self.weights_, self.means_, self.precisions_
         if weights is None and means is None and inverses is None:
             return None

@@ -68,6 +68,20 @@ def test_a_warm_start_goes_on_from_the_last_fit(kind):
     assert_allclose(in_two_legs.means_, kind(2, max_iter=6, **options).fit(X).means_)
 
 
+@pytest.mark.parametrize(
+    ("kind", "changes", "n_columns"),
+    [
+        (BernoulliMixture, {"n_components": 3}, None),
+        (GaussianMixture, {}, 1),
+        (GaussianMixture, {"covariance_type": "diag"}, None),
+    ],
+)
+def test_a_warm_start_of_another_shape_is_refused_by_name(kind, changes, n_columns):
+    model = kind(2, anneal=False, warm_start=True, random_state=0).fit(X)
+    with pytest.raises(ValueError, match="set warm_start=False"):
+        model.set_params(**changes).fit(X[:, :n_columns])
+
+
 def test_more_starts_keep_the_best():
     options = {"n_components": 7, "anneal": False, "covariance_type": "spherical"}
     rng = np.random.RandomState(0)
