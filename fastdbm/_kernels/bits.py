@@ -36,7 +36,7 @@ def as_rows(strings: ArrayLike, n_bits: int | None = None, name: str = "X") -> N
 
 
 def for_kernels(array: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous and aligned. A view of a buffer, such as dask makes of a message, may not be."""
+    """The array, contiguous and aligned. A view of a buffer, as dask makes, may be neither."""
     return np.ascontiguousarray(array) if array.flags.aligned else array.copy()
 
 
@@ -82,10 +82,10 @@ def spins(packed: Packed, n_bits: int) -> Spins:
 
 
 def unpack_for_user(packed: Packed, n_bits: int) -> Ints:
-    """As int64, so that `2 * x - 1` and `x @ x` cannot overflow."""
+    """The bits as int64, so that `2 * x - 1` and `x @ x` cannot overflow."""
     return tiers.active.unpack_integers(packed, n_bits)
 
 
 def distinct(packed: Packed) -> Packed:
-    """The distinct rows, in order of first appearance."""
+    """The distinct rows, in order of first appearance. If all are, it is the same array."""
     return Archive(packed.shape[1]).unseen(packed)

@@ -33,7 +33,7 @@ def split_gains(
 
 
 def best_first(gains: Floats, cost: float) -> Iterator[tuple[float, int]]:
-    """Each bit that gains more than the cost, after a loss that is lower for a better one."""
+    """A pair of loss and bit for each bit that gains more than the cost, the least loss first."""
     numbers = iter(tiers.active.best_first(gains, cost).data)
     return zip(numbers, map(int, numbers), strict=True)
 

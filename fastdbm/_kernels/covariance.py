@@ -23,11 +23,11 @@ class Metric(NamedTuple):
 
     @property
     def of_orders(self) -> Floats:
-        """A row of weights for each."""
+        """A row for each order, with a weight for each family."""
         return self.weights[: len(self.orders) * len(FAMILIES)].reshape(-1, len(FAMILIES))
 
     def distances(self, points: Floats, data: Floats, is_lower_triangle: bool = False) -> Floats:
-        """From each point, a row of features, to each trial."""
+        """The distance from each point, a row of features, to each trial."""
         out, (start, weights) = np.zeros((len(points), data.shape[1])), self._plain()
         plain = np.ascontiguousarray(points[:, start:]), data[start:], weights, self.n_nominal
         tiers.active.weighted_distances(*plain, is_lower_triangle, out)
@@ -36,7 +36,7 @@ class Metric(NamedTuple):
         return out
 
     def moved(self, points: Floats, origin: Floats, data: Floats) -> Floats:
-        """The same, faster, for points that differ from the origin in few features."""
+        """`distances`, but faster for points that differ from the origin in few features."""
         out, (start, weights) = np.empty((len(points), data.shape[1])), self._plain()
         plain, rest = Metric(weights, self.n_nominal), np.ascontiguousarray(points[:, start:])
         distances = plain.distances(origin[None, start:], data[start:])[0]
@@ -46,7 +46,10 @@ class Metric(NamedTuple):
         return out
 
     def gradient(self, factors: Floats, data: Floats) -> Floats:
-        """Of Σ factors · distances in the weights' logarithms, from the factors' lower triangle."""
+        """The gradient of Σ factors · distances in the weights' logarithms.
+
+        Only the factors' lower triangle is read.
+        """
         rest, factors = data[sum(self.orders) :], np.ascontiguousarray(factors)
         sums = np.zeros(rest.shape)
         tiers.active.distance_sums(factors, rest, self.n_nominal, sums)

@@ -16,8 +16,8 @@ class Grain(NamedTuple):
     work_per_stage: float = 1e9  # 0.1 s, which is as long as idle workers should wait for a point
     work_per_launch: float = 1e12  # on a GPU: long enough to hide a launch's cost
     floats_per_launch: int = 2**24  # of one layer's activities, which bounds the GPU's memory
-    # Of a long array: 20 ms, if each misses the cache. Like terms are merged within a span, so this
-    # is the only field that can change a run.
+    # Entries of a long array, which take 20 ms if each misses the cache. Like terms are merged only
+    # within a span, so this is the one field that can change a run.
     entries_per_span: int = 1_000_000
 
 

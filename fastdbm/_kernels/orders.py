@@ -20,7 +20,7 @@ def order_distances(
     origin: Floats | None = None,
     is_lower_triangle: bool = False,
 ) -> Floats:
-    """From each point, a row of places, to each trial, a column of them.
+    """The distance from each point, a row of places, to each trial, a column of them.
 
     In each family two random orders are its weight apart, and an absent one lies at their centre.
     It is faster given an `origin` from which the points are a move or two away.

@@ -22,7 +22,7 @@ def weighted_sum(columns: Packed, weights: Floats, n_rows: int) -> Floats:
 
 
 def column_sums(columns: Packed, values: Floats) -> Floats:
-    """Of the values less their mean, over each column's rows."""
+    """For each column, the sum over its rows of the values less their mean."""
     padded, sums = np.zeros(64 * columns.shape[1]), np.empty(len(columns))
     padded[: len(values)] = values - values.sum() / len(values)
     tiers.active.column_sums(columns, padded, sums)

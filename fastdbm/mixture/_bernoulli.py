@@ -172,5 +172,5 @@ def _probabilities(name: str, values: Floats) -> Floats:
 
 
 def _inside(means: Floats) -> Floats:
-    """So that every string has a finite log-likelihood."""
+    """The means, kept off 0 and 1 so that every string has a finite log-likelihood."""
     return means.clip(1e-10, 1 - 1e-10)

@@ -1,4 +1,7 @@
-"""The two steps of any mixture P(x) = Σ_i a_i P_i(x), given a family of components."""
+"""The two steps of any mixture P(x) = Σ_i a_i P_i(x), given a family of components.
+
+V_μi, called `shares` in the code, is the share of point μ that is assigned to component i.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -34,7 +37,7 @@ class Family(ABC, Generic[Parameters]):
         """log a_i P_i(x_μ), in a new array."""
 
     def log_prior(self, parameters: Parameters) -> float:
-        """Up to a constant."""
+        """The logarithm of the prior's density, up to a constant."""
         return 0.0
 
     def n_flaws(self, parameters: Parameters, supports: Floats) -> int:

@@ -53,7 +53,7 @@ def log_joint(points: Floats, gaussians: Gaussians) -> Floats:
 
 
 def _square_distances(points: Floats, mean: Floats, factor: Floats) -> Floats:
-    """Mahalanobis'."""
+    """Each point's squared Mahalanobis distance from the mean."""
     check_deadline()
     whitened = points - mean[:, None]
     if factor.ndim == 2:
@@ -98,7 +98,10 @@ class GaussianFamily(Family[Gaussians]):
 
     @property
     def pilot(self) -> "GaussianFamily | None":
-        """With few rows a full covariance fits its own so well that EM moves none of them."""
+        """The diagonal family, if rows are few.
+
+        A full covariance then fits its own rows so well that EM moves none of them.
+        """
         if not self.is_short_of_rows:
             return None
         return replace(
@@ -156,7 +159,7 @@ class GaussianFamily(Family[Gaussians]):
         return total
 
     def n_flaws(self, parameters: Gaussians, supports: Floats) -> int:
-        """Components with too few points for their covariance, or as thin as the ridge."""
+        """Counts components with too few points for their covariance, and columns at the ridge."""
         fewest = 2 * len(self.ridge) + 2 if self.covariance_type == "full" else 4
         floors = self.ridge + _ROUNDING * diagonals(parameters.covariances)
         thin = floors * _precision_diagonals(parameters.factors) > 0.1

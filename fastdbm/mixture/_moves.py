@@ -1,7 +1,7 @@
 """Split-and-merge moves at β = 1, which carry a spare component to where one is lacking.
 
-After Ueda, Nakano, Ghahramani and Hinton (2000). Merges and splits are priced on their own points
-alone. Only the most promising get a full EM run.
+After Ueda, Nakano, Ghahramani and Hinton (2000). A merge or a split is first priced: its change in
+log-likelihood is estimated on its own points alone. Only the most promising get a full EM run.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,6 +34,8 @@ _LOCAL_ROUGHNESS = 0.1  # a price is no surer than this
 
 
 class Split(NamedTuple):
+    """One component cut in two: the gain in log-likelihood, and its `members`' shares in each."""
+
     gain: float
     members: Ints
     halves: Floats
@@ -123,6 +125,7 @@ class _Proposals:
         return members, single
 
     def _loss(self, pair: Floats) -> float:
+        """The log-likelihood that is lost by merging the two components."""
         members, single = self._alone(pair.sum(axis=0))
         halves = pair.take(members, axis=1)
         double = Mixture(single.family, single.rows, halves / halves.sum(axis=0))

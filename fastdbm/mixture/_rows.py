@@ -45,12 +45,12 @@ class DataRows:
 
     @cached_property
     def squares(self) -> Floats:
-        """Of `centred`."""
+        """The square of each entry of `centred`."""
         return np.square(self.centred)
 
     @cached_property
     def square_norms(self) -> Floats:
-        """Of `centred`."""
+        """Each point's squared distance from the mean."""
         norms: Floats = np.einsum("ij,ij->j", self.centred, self.centred)
         return norms
 

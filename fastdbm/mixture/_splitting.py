@@ -59,6 +59,8 @@ class Axes:
 
 
 class GrowingMixture(Mixture):
+    """A stand-in's mixture, which splits its components as β rises until it has `n_components`."""
+
     def __init__(self, stand_in: StandIn, n_components: int, rng: np.random.RandomState) -> None:
         super().__init__(
             stand_in.family, stand_in.rows, shares=np.ones((1, len(stand_in.rows.weights)))

@@ -15,7 +15,7 @@ from fastdbm._utils.deadline import check_deadline
 from fastdbm._utils.types import Floats
 
 _CONSTANT = 1.0  # the prior variance of the mean, as that of the standardised outputs
-# Of the logarithms. The least noise over the most signal keeps twins from breaking the factor.
+# Of the variances' logarithms. Even at their extremes, Cholesky's method copes with equal points.
 _SIGNAL_BOUNDS, _NOISE_BOUNDS = (-4, 6), (-14, 1)
 
 
@@ -36,6 +36,8 @@ class Prior(NamedTuple):
 
 
 class Posterior(NamedTuple):
+    """The process, given the trials' outputs and one setting of θ."""
+
     metric: Metric
     signal: float
     noise: float
@@ -95,14 +97,15 @@ class Posterior(NamedTuple):
     def kriging_believer(
         self, points: Floats, most: float = math.inf, regressors: Floats | None = None
     ) -> "Posterior":
-        """As if each point had given its means, the first cut at `most` (Ginsbourger et al.)."""
+        """The posterior as if each point had given its predicted means (Ginsbourger et al.).
+
+        The first output is believed to be no more than `most`.
+        """
         n, limits = len(self.inverse), np.full(len(points), most)
         variances = np.full(len(points), self.signal + _CONSTANT + self.noise)
         if regressors is not None and self.regressors is not None:
-            variances, limits = (
-                variances + np.square(regressors).sum(axis=1),
-                limits - regressors[:, 0],
-            )
+            variances += np.square(regressors).sum(axis=1)
+            limits = limits - regressors[:, 0]
             self = self._replace(regressors=np.vstack([self.regressors, regressors]))
         self = self._replace(data=np.ascontiguousarray(np.hstack([self.data, points.T])))
         covariances = self.covariances(points, None, regressors)
@@ -116,7 +119,7 @@ class Posterior(NamedTuple):
     def covariances(
         self, points: Floats, origin: Floats | None = None, regressors: Floats | None = None
     ) -> Floats:
-        """Of each point with each trial."""
+        """The prior covariance of each point with each trial."""
         if origin is None:
             covariances = matern(self.metric.distances(points, self.data))
         else:
@@ -129,7 +132,7 @@ class Posterior(NamedTuple):
 
 
 def noise_of(theta: Floats) -> float:
-    """Its variance, where the outputs' is 1."""
+    """The noise's variance, where that of the outputs is 1."""
     return math.exp(theta[-1])
 
 

@@ -40,12 +40,11 @@ class OrderEnergy(NamedTuple):
         shares = (errors.min() / errors) ** _SHARPNESS
         shares /= shares.sum()
         lengths = np.sqrt(squares @ shares / (self.squares[kind] @ shares + 1e-9))
-        return energies @ shares, lengths * (self.errors[kind] @ shares) / (
-            self.counts[kind] + 1
-        ) ** 0.5 + 1e-150
+        deviations = lengths * (self.errors[kind] @ shares) / (self.counts[kind] + 1) ** 0.5
+        return energies @ shares, deviations + 1e-150
 
     def learnt(self, kind: int, origin: Floats, point: Floats, change: float) -> "OrderEnergy":
-        """After that move has made that change."""
+        """The energy once it has seen that the move from `origin` to `point` made that change."""
         weights, errors, squares, counts = (each.copy() for each in self)
         (energies,), (distances,) = energy_changes(point[None], origin, weights)
         energy_changes(point[None], origin, weights, (change - energies) / np.maximum(distances, 1))

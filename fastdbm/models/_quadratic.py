@@ -13,7 +13,7 @@ from fastdbm._utils.types import Floats, Ints
 
 MAX_UNITS = 100  # beyond them a fit costs more than many objectives
 _MAX_COUPLED_UNITS = 16  # the fit takes their sixth power, and here a third of a millisecond
-_FITTED_SHARE, _BEST_WEIGHT = 0.75, 20  # the worst rows are dropped and the best favoured, as there
+_FITTED_SHARE, _BEST_WEIGHT = 0.75, 20  # as Hansen does, drop the worst rows and favour the best
 # Whitened units are nearly independent, so couplings are shrunk, and can be fitted from few rows.
 _COUPLING_RIDGE, _SQUARE_RIDGE, _JITTER = 1.0, 1e-3, 1e-13
 _MAX_STEP = 10  # in deviations, along an axis on which the energy is flat or concave
@@ -30,7 +30,7 @@ class QuadraticEnergy(NamedTuple):
 
     @classmethod
     def fitted(cls, points: Floats, losses: Floats) -> "QuadraticEnergy | None":
-        """None if too few losses are finite, or the equations are singular."""
+        """The fit, or None if too few losses are finite or the equations are singular."""
         from scipy.linalg.blas import dsyrk
         from scipy.linalg.lapack import dposv
 
@@ -49,11 +49,11 @@ class QuadraticEnergy(NamedTuple):
         return None if failed_at else cls(solution, n)
 
     def predict(self, points: Floats) -> Floats:
-        """Up to a constant."""
+        """Each point's loss, up to a constant."""
         return _features(points, np.ones(len(points))) @ self.weights
 
     def minimum(self) -> Floats:
-        """Or where it has none, a point downhill."""
+        """The point of least energy or, where there is none, a point downhill."""
         n = self.n_units
         fields, hessian = self.weights[1 : n + 1], np.diag(2 * self.weights[n + 1 : 2 * n + 1])
         curvatures, axes = hessian.diagonal(), np.eye(n)

@@ -62,7 +62,7 @@ def clipped(scores: Floats) -> Floats:
 
 
 def warpings_for(scores: Floats) -> list[OutputWarping]:
-    """Those that suit the scores, the plainest first: linear, perhaps log, and rank."""
+    """The warpings that suit the scores, the plainest first: linear, perhaps log, and rank."""
     distinct, counts = np.unique(scores, return_counts=True)
     if len(distinct) == 1:
         return [OutputWarping("linear", distinct, np.zeros(1))]
@@ -109,7 +109,7 @@ def _standardised(view: Floats, counts: Ints) -> Floats:
 
 
 def _along(xs: Floats, ys: Floats, at: Floats, is_straight: bool) -> Floats:
-    """A straight line goes on beyond the sample; a curved one stays at its ends."""
+    """The ys, interpolated. A straight line goes on beyond the xs; a curve stays at its ends."""
     if is_straight and len(xs) > 1:
         line: Floats = ys[0] + (at - xs[0]) / (xs[-1] - xs[0]) * (ys[-1] - ys[0])
         return line

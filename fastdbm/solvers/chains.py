@@ -45,6 +45,8 @@ def advance(
 
 
 class Annealer:
+    """Runs chains of simulated annealing that maximise a sum of terms."""
+
     def __init__(self, terms: Terms, n_bits: int) -> None:
         self._landscape, self._n_bits = Landscape(indexed([terms], n_bits)), n_bits
         self.work_per_flip = 20 + 4 * float(np.square(np.diff(terms.bounds)).sum()) / n_bits

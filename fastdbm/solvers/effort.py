@@ -18,14 +18,15 @@ from fastdbm.solvers.base import Solutions
 MAX_ENTRIES_AT_ONCE = 100_000
 
 _FIRST_ROUND = 2e7  # a shorter one would spend most of its time in Python
-# A round's work over that of its kind so far. A time limit discards the round that it cuts, which
-# is so under 30% of the run; smaller steps would leave less of the time to the longest chains.
+# A round's work, as a share of all that its kind has had. A time limit discards the round that it
+# cuts, and so loses under 30% of the run. Less would leave less time to the longest chains.
 _GROWTH = 0.4
 LEAD = 10.0  # the best kind's share of the work over another's, which must be able to catch up
 # Work with no gain, after which a run with no other stop rule ends: about a second, or less for a
 # few bits; more if the last gain came late; and never over some 20 s.
 _MIN_PATIENCE, _PATIENCE_PER_SQUARED_BIT, _PATIENCE_RATIO, _MAX_PATIENCE = 1e10, 1e5, 8, 2e11
-# Rounds that repeat known strings spend no budget, so even a run with a stop rule needs an end.
+# A run with a stop rule is this many times as patient. It still needs an end, since rounds that
+# repeat known strings spend no budget.
 _WITH_A_STOP_RULE = 100
 
 _Item = TypeVar("_Item")
@@ -33,6 +34,8 @@ _Item = TypeVar("_Item")
 
 @storable
 class Effort(NamedTuple):
+    """The work that each kind of round has had, and the scores that it reached."""
+
     spent: tuple[float, ...]  # on each kind of round
     rounds: tuple[int, ...]  # of each kind
     records: tuple[tuple[int, float, float], ...] = ()  # a kind, its work by then, its best score
@@ -78,7 +81,7 @@ class Effort(NamedTuple):
         return self._replace(spent=spent, rounds=rounds, last_kind=kind)
 
     def with_score(self, score: float) -> "Effort":
-        """Credits the last round's kind with what it found by itself."""
+        """The effort, with the last round's kind credited with the score that it reached."""
         if (kind := self.last_kind) < 0:
             return self
         record = [(kind, self.spent[kind], score)] if score > self._record(kind) else []

@@ -13,9 +13,9 @@ from fastdbm.solvers.chains import advance
 
 
 class Flips:
-    """Searches on one graph, which add up their `work`.
+    """Runs searches on one graph, and adds up an estimate of their cost in `work`.
 
-    Its estimates were fitted to timings on graphs of 250 to 2,000 nodes.
+    The estimates were fitted to timings on graphs of 250 to 2,000 nodes.
     """
 
     def __init__(self, graph: Graph, rng: np.random.Generator, threads: int | None) -> None:
@@ -24,7 +24,7 @@ class Flips:
 
     @property
     def work_per_pass(self) -> float:
-        """Of reading each edge, with the calls around that."""
+        """The work of reading each edge once, with the calls around that."""
         return 5e4 + 60.0 * self.graph.n_nodes + 20 * self.graph.n_edges
 
     @property
@@ -43,7 +43,10 @@ class Flips:
     def annealed(
         self, starts: Sequence[Spins], schedule: Floats, may_stay: bool = True
     ) -> list[Spins]:
-        """Each chain's best spins, after a sweep at each temperature. `may_stay` counts starts."""
+        """Each chain's best spins, after a sweep at each temperature.
+
+        Unless `may_stay`, a chain's start does not count as its best.
+        """
         chains = [Chain(self._landscape, start, self._seed()) for start in starts]
         for chain in [] if may_stay else chains:
             chain.forget_best()
@@ -88,7 +91,10 @@ class Flips:
 
     @property
     def _group_bits(self) -> int:
-        """A move scans `degree` groups, and then all groups' minima; this size balances the two."""
+        """log₂ of the spins in a group of tabu search.
+
+        A move scans `degree` groups, and then all groups' minima. This size balances the two.
+        """
         return max(4, round(math.log2(self.graph.n_nodes / self._degree) / 2))
 
     def _seed(self) -> int:

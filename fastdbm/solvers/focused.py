@@ -29,14 +29,12 @@ _SOFT_STEPS = 0.003, 0.3
 
 
 class Rules(NamedTuple):
-    """Of clause weighting. Each was chosen on generated covers, independent sets and 3-SAT."""
+    """The settings of clause weighting, chosen on generated covers, independent sets and 3-SAT."""
 
     most_rises: float  # of single weights, before all decay
     price_step: float = 0.1  # ten rises of the price give a typical soft clause a hard one's step
     kept: float = 0.5  # of the added weight, at a decay
-    n_sampled: int = (
-        15  # to compare all gaining bits would make a flip's time grow with the formula
-    )
+    n_sampled: int = 15  # gaining bits; to compare all would slow a flip in a large formula
     noise: float = 0.01  # the chance of a random flip at a local minimum, which breaks cycles
 
 

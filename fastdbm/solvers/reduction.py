@@ -12,7 +12,10 @@ _MIN_REMOVED = 0.01  # of the nodes; a pass copies the whole graph, which fewer 
 
 
 def graph_of(terms: QuadraticTerms, n_bits: int) -> Graph:
-    """A node a bit, and a last one, whose spin stands for 1 and whose edges are the fields."""
+    """The terms as a graph, with a node for each bit.
+
+    A last node's spin stands for the value 1, and its edges carry the fields.
+    """
     sites = np.arange(len(terms.fields), dtype=np.int32)
     bounds, order = grouped(np.append(np.minimum(*terms.pairs.T), sites), n_bits + 1)
     ends = take(np.append(np.maximum(*terms.pairs.T), np.full_like(sites, n_bits)), order)
@@ -26,7 +29,7 @@ def graph_of(terms: QuadraticTerms, n_bits: int) -> Graph:
 
 
 class Reduction:
-    """The `core` of a graph: what is left once no node's best spin is a pairwise rule of others'.
+    """The `core` of a graph: what is left once the nodes that can be eliminated exactly are gone.
 
     Spins of the core, once `expanded`, have the core's value plus a constant, and no spins that
     agree with them on the nodes `kept` have more. So an optimum of the core gives one of the graph.

@@ -54,6 +54,8 @@ def descents(flips: Flips) -> tuple[Calibration, list[Spins]]:
 
 @dataclass
 class Round:
+    """One round of search on a graph. `best` is the spins that a reheat starts from."""
+
     flips: Flips
     calibration: Calibration
     best: Spins
@@ -64,7 +66,7 @@ class Round:
         return [share if is_large or kind != REHEAT else 0.0 for kind, share in enumerate(shares)]
 
     def least_work(self) -> list[float]:
-        """Of each kind. Recombination about doubles that of short chains."""
+        """The least work of a round of each kind. Recombining about doubles a wide round's."""
         chain = _MIN_SWEEPS * self.flips.work_per_sweep + 2 * self.flips.work_per_pass
         search = self.flips.graph.n_nodes * self.flips.work_per_move
         return [chain, 2 * _MIN_WIDE * chain, len(_TENURE_RATIOS) * search, 2 * chain]

@@ -11,7 +11,7 @@ from fastdbm._utils.types import Floats, Int32s
 from fastdbm.tsp._graph import CityGraph
 
 _NEAREST = 6  # a city in the plane has this many Delaunay neighbours on average
-_NEAREST_IN_A_MATRIX = 12  # more, since its quadrants are only those of a likeness
+_NEAREST_IN_A_MATRIX = 12  # more, since a matrix's quadrants come from a rough embedding
 _ALPHA_NEAREST = 5  # Helsgaun's choice; more make each move slower
 
 # In local gaps. The first steps must be large enough to shift whole clusters' penalties: starting
@@ -42,7 +42,7 @@ class Neighbours(NamedTuple):
 def find_neighbours(
     graph: CityGraph, points: Floats, order: Int32s, threads: int | None
 ) -> Neighbours:
-    """`points` are the cities' embedding, and `order` its spatial order."""
+    """Each vertex's neighbours, given the cities' embedding and its spatial `order`."""
     placed, vertices = points[order], graph.vertex_of[order]
 
     def by_vertex(found: Int32s) -> Int32s:
@@ -59,7 +59,10 @@ def find_neighbours(
 
 
 def _nearest_in_matrix(distances: Floats, order: Int32s) -> Int32s:
-    """Ties go to the next cities in the order, so that no city is in everyone's list."""
+    """Each city's nearest others, as places in the `order`.
+
+    Ties go to the next cities in the order, so that no city is in everyone's list.
+    """
     nearest = []
     for place, city in enumerate(order):
         check_deadline()
@@ -107,7 +110,10 @@ def ascend(trees: OneTrees, gaps: Floats) -> Floats:
 
 
 def _one_trees(graph: CityGraph, neighbours: Neighbours, tour: Int32s, length: float) -> OneTrees:
-    """On the neighbours' edges, the tour's, which connect them, and any that the depot may have."""
+    """The 1-trees of a sparse graph of the edges to neighbours and to the depot.
+
+    The tour's edges are added, so that the graph is connected.
+    """
     n, ends = graph.n_vertices, graph.ends
     columns = [*np.hstack(neighbours).T, np.roll(tour, 1)[tour.argsort()]]
     if not ends.closed and None in (ends.first, ends.last):

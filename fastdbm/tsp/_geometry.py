@@ -23,7 +23,10 @@ def embed(instance: Instance) -> Floats:
 
 
 def _classical_scaling(distances: Floats) -> Floats:
-    """Exact for the landmarks, which in a small matrix are all cities; the rest are projected."""
+    """Points with about these distances, up to a scale.
+
+    The landmarks, which in a small matrix are all cities, set the axes. The rest are projected.
+    """
     landmarks = np.linspace(0, len(distances) - 1, min(len(distances), _LANDMARKS)).astype(int)
     squares = (distances[:, landmarks] / (distances.max() or 1)) ** 2
     squares -= squares[landmarks].mean(axis=0)

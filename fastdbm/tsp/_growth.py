@@ -13,7 +13,7 @@ from fastdbm._utils.types import Floats
 from fastdbm.models._annealed_em import Stage
 from fastdbm.tsp._net import ElasticNet
 
-COOLING = 0.985  # K's ratio from one stage to the next
+_COOLING = 0.985  # K's ratio from one stage to the next
 _STEPS_PER_STAGE = {"em": 1, "descent": 4}  # a step of descent gains far less
 _LAST_SCALE = 0.12  # in lower quartiles of the gap from a city to its nearest
 _SMALLEST_SCALE = 1e-9  # where the E-step's fixed-point sums run out of digits
@@ -25,9 +25,7 @@ _STIFFNESS, _CROWDING_POWER = 1.6, 0.65
 _MAX_IF_FELT, _MAX_IF_UNFELT = 2.0, 0.5  # the nodes that a link may turn into at one stage
 
 
-def schedule(
-    cities: Floats, solver: str, threads: int | None = None, cooling: float = COOLING
-) -> list[Stage]:
+def schedule(cities: Floats, solver: str, threads: int | None = None) -> list[Stage]:
     """From the scale at which a ring first opens, down to one that tells the cities apart.
 
     The cities' first coordinate must be their principal axis.
@@ -35,7 +33,7 @@ def schedule(
     first = float(cities[:, 0].std()) or 1.0
     gaps = np.linalg.norm(cities - cities[nearest_points(cities, 1, threads)[:, 0]], axis=1)
     last = max(_LAST_SCALE * min(float(np.quantile(gaps, 0.25)), first), _SMALLEST_SCALE)
-    scales = np.geomspace(first, last, math.ceil(math.log(last / first, cooling)))
+    scales = np.geomspace(first, last, math.ceil(math.log(last / first, _COOLING)))
     return [Stage(beta, _STEPS_PER_STAGE[solver]) for beta in (0.5 / scales**2).tolist()]
 
 

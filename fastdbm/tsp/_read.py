@@ -55,7 +55,7 @@ def read(path: str | os.PathLike[str]) -> Instance:
 
 
 def _metrics(columns: list[str]) -> list[str]:
-    """Those whose coordinates are among the columns."""
+    """The metrics whose coordinates are among the columns."""
     return [
         metric for metric, axes in _AXES.items() if all(set(names) & {*columns} for names in axes)
     ]

@@ -56,7 +56,7 @@ class TourSearch:
         return [rough] if self.polished is None else [rough, self._of_cities(self.polished)]
 
     def _of_cities(self, tour: Int32s) -> Ints:
-        """Cities that share a place are visited in a row."""
+        """The tour of cities for a tour of places. Cities that share a place come in a row."""
         cities = np.argsort(tour.argsort()[self._place_of], kind="stable").astype(np.int32)
         return self._ends_of_cities.pinned(cities).astype(np.int64)
 
@@ -125,7 +125,10 @@ class TourSearch:
 
 
 def _distinct_places(instance: Instance, ends: Ends) -> tuple[Instance, Ints]:
-    """Repeated cities would fill the neighbour lists, and weigh on the net."""
+    """An instance without repeated cities, and each city's place in it.
+
+    Repeats would fill the neighbour lists, and weigh on the net.
+    """
     if instance.metric == "EXPLICIT":
         return instance, np.arange(instance.n_cities)
     points, place_of = np.unique(instance.data, axis=0, return_inverse=True)

@@ -32,7 +32,7 @@ def plainest(fit: EnergyFit, sample: Sample) -> EnergyFit:
 
 
 def terms_of(fit: EnergyFit) -> list[EnergyTerm]:
-    """The first is the constant, a product of no spins."""
+    """The fit's terms. The first is the constant, a product of no spins."""
     features = fit.features
     constant = fit.constant + fit.weights[~features.is_pattern].sum() / 2
     terms = [EnergyTerm((), float(constant))]
@@ -57,7 +57,7 @@ def _with_terms(fit: EnergyFit, terms: list[EnergyTerm]) -> EnergyFit:
 
 
 def _generalised(fit: EnergyFit, sample: Sample) -> EnergyFit:
-    """Without the literals of a pattern that exclude no row of the sample.
+    """The fit without those literals of its patterns that exclude no row of the sample.
 
     Where either of two could go, the one that more terms use does: that leaves fewer links.
     """
@@ -75,7 +75,11 @@ def _generalised(fit: EnergyFit, sample: Sample) -> EnergyFit:
 
 
 def _simplified(terms: list[EnergyTerm]) -> list[EnergyTerm]:
-    """Products of spins write a function in one way only. Patterns then replace many of them."""
+    """The same function in fewer terms.
+
+    It is expanded into products of spins, a form that is unique. A pattern then replaces any set of
+    those products where that saves terms.
+    """
     products: defaultdict[tuple[int, ...], float] = defaultdict(float)
     for term in terms:
         for bits, weight in _as_products(term):

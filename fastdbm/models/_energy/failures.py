@@ -12,7 +12,7 @@ _CHANCE = 0.01  # of taking random failures for a region; the next fit decides a
 
 
 def informative_rows(strings: Packed, scores: Floats, n_bits: int) -> Bools:
-    """Those with a value; or all, if failures keep to a region that a fit should steer clear of."""
+    """The rows to fit: those with a value, or all if the failures keep to one region."""
     from scipy.special import chdtri
 
     has_value: Bools = scores > -np.inf

@@ -46,7 +46,7 @@ class EnergyFit(NamedTuple):
         return self.noise < EXACT and self.spare_rows >= MIN_SPARE_ROWS
 
     def surest(self) -> "EnergyFit":
-        """Without the terms that may be chance."""
+        """The fit without the terms that may be due to chance."""
         share = np.where(self.features.is_pattern, 0.5**self.features.orders, 0.5)
         signal = np.abs(self.weights) * np.sqrt(share * (1 - share) * self.spare_rows)
         kept = signal > _SURE_Z * self.noise * np.where(self.features.is_pattern, 2, 1)
@@ -103,7 +103,7 @@ def fit(
 
 
 def linear_fit(sample: Sample, scores: Floats) -> Stages[EnergyFit]:
-    """Of the single bits alone, to the scores as they are. It needs more rows than bits."""
+    """A fit of single bits alone, to unwarped scores. It needs more rows than bits."""
     scores = clipped(scores)
     fitted, _ = yield from _pruned(
         sample, _singles(sample.n_bits), scores, warpings_for(scores)[:1], 1
@@ -133,7 +133,10 @@ def _start(
     old: EnergyFit | None,
     unexplained: float,
 ) -> Stages[tuple[Features, float]]:
-    """The old terms, with the pairs of message passing where it does better; and its error."""
+    """The terms to start from, and the error of message passing when it was last tried.
+
+    They are the old fit's terms, with the pairs that message passing finds if it does better.
+    """
     start, error = (_without_stand_ins(old), old.pairs_error) if old else (Features(), 0.0)
     is_in_reach = sample.n_bits > 1 and sample.n_rows * sample.n_bits <= _MAX_PAIR_SPINS
     if error < _CLEAR_LEAD * unexplained and is_in_reach:
@@ -148,7 +151,10 @@ def _start(
 
 
 def _without_stand_ins(old: EnergyFit) -> Features:
-    """Its terms; but where patterns outweigh products, these mostly stand in for a missing one."""
+    """The fit's terms, less its products of several spins if its patterns outweigh those.
+
+    Such products mostly stand in for a pattern that has yet to be found.
+    """
     is_pattern, orders = old.features.is_pattern, old.features.orders
     is_product = ~is_pattern & (orders > 1)
     variances = old.weights**2 * np.where(is_pattern, 0.5**orders, 0.25)
@@ -164,6 +170,7 @@ def _pruned(
     warpings: list[OutputWarping],
     threads: int | None,
 ) -> Stages[tuple[EnergyFit, Floats]]:
+    """The least-squares fit under the best warping, without its weak terms; and its residuals."""
     columns, n_rows = sample.columns(features), sample.n_rows
     regression = yield from LeastSquares.of(columns, n_rows, threads)
     yield

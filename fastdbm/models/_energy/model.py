@@ -79,7 +79,7 @@ class EnergyModel:
 
     @property
     def weights(self) -> Floats:
-        """Those of the `terms`, in their order."""
+        """The weight of each of the `terms`, in their order."""
         return np.array([term.weight for term in self.terms])
 
     @property
@@ -112,7 +112,7 @@ class EnergyModel:
 
     @cached_property
     def _energy(self) -> EnergyRegression:
-        """Fitted now, if it came with a sample alone."""
+        """The regression, which is fitted now if it came with a sample alone."""
         given = self._given
         no_rows = given.strings[:0], given.scores[:0]
         return given if given.fit else finished(given.refitted(*no_rows, None))

@@ -26,7 +26,10 @@ def surprise(n_bits: int, order: int) -> float:
 
 
 def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Stages[Features]:
-    """The most promising first. `sums` is of the residuals, which have unit length."""
+    """Up to `room` patterns to add, the most promising first.
+
+    `sums` is of the residuals, which have unit length.
+    """
     n_bits, known = sample.n_bits, known.take(known.is_pattern)
     width = min(4096, max(128, _BEAM_PER_BIT * n_bits))
     highest = min(MAX_ORDER, n_bits, int(math.log2(sample.n_rows / _MIN_ROWS)))
@@ -39,7 +42,8 @@ def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> St
         rows, totals = extended(stems.rows, (yield from sums.under(sample.columns(stems))), width)
         beam = Features(rows)
         if order > 2:
-            # A false pattern soaks up the rows that a true one needs, so under one may pass.
+            # A false pattern soaks up the rows that a true one needs, so the bar is set where
+            # fewer than one is expected to pass.
             excess = chance.improbability(totals, order) - surprise(n_bits, order)
             found += zip(excess[excess > 0], rows[excess > 0, 1 : 1 + order].tolist(), strict=True)
     found.sort(reverse=True)
@@ -78,7 +82,10 @@ class _Chance:
 
 
 def _apart(patterns: list[list[int]], room: int) -> Features:
-    """A true pattern lends strength to its near copies, so they wait for the next round."""
+    """The first `room` patterns that share at most half their literals with an earlier one.
+
+    A true pattern lends strength to its near copies, so they wait for the next round.
+    """
     chosen: list[set[int]] = []
     holders: defaultdict[int, list[set[int]]] = defaultdict(list)  # of each literal
     for pattern in map(set, patterns):

@@ -20,7 +20,9 @@ _NULL_TAILS = np.array([math.erfc(z / _BINS_PER_UNIT / math.sqrt(2)) for z in ra
 
 
 def candidates(sample: Sample, known: Features, sums: SpinSums, room: int) -> Stages[Features]:
-    """The most promising first. `sums` is of residuals of unit length, so its sums are z-scores.
+    """The products to add, the most promising first.
+
+    `sums` is of residuals of unit length, so its sums are z-scores.
 
     Terms fall into classes by order, and by how well their bits are already linked. Each class
     gets its own threshold (Benjamini and Hochberg, 1995), so a class rich in true terms is searched

@@ -23,7 +23,7 @@ _CREDIBLE_GAIN = 0.1  # fits then stop at this share of what the last one missed
 
 @storable
 class EnergyRegression(NamedTuple):
-    """A score of −∞ is a failure."""
+    """Strings, their scores, and the energy fitted to them. A score of −∞ is a failure."""
 
     n_bits: int
     strings: Packed  # uniformly drawn, but for those that have refuted a fit
@@ -33,7 +33,7 @@ class EnergyRegression(NamedTuple):
     unexplained: float = 1.0  # the share of the variance that was missed in rows not yet fitted
     error: float = math.nan  # the same miss, as a root mean square of scores
     n_refuted: int = 0  # exact fits that were contradicted, since the last that new rows confirmed
-    n_memorised: int = 0  # fits that new rows showed to have done so
+    n_memorised: int = 0  # fits that explained their own rows, and then missed new ones
 
     @classmethod
     def empty(cls, n_bits: int) -> "EnergyRegression":
@@ -51,7 +51,7 @@ class EnergyRegression(NamedTuple):
 
     @property
     def n_fitted(self) -> int:
-        """The rows on which the fit rests."""
+        """The number of rows on which the fit rests."""
         return self.fit.spare_rows + self.fit.features.size + 1 if self.fit else 0
 
     def tested(self, strings: Packed, scores: Floats) -> "EnergyRegression":
@@ -64,7 +64,7 @@ class EnergyRegression(NamedTuple):
     def refitted(
         self, strings: Packed, scores: Floats, threads: int | None
     ) -> Stages["EnergyRegression"]:
-        """With these uniform rows too. An exact fit that predicts them is kept as it is."""
+        """The regression fitted to these uniform rows too, unless an exact fit predicts them."""
         grown, old, n_old = self.extended(strings, scores), self.fit, len(self.scores)
         (used,) = informative_rows(grown.strings, grown.scores, self.n_bits).nonzero()
         strings, scores = grown.strings[used], clipped(grown.scores[used])
@@ -97,7 +97,7 @@ class EnergyRegression(NamedTuple):
         return bool((np.abs(misses) < _ROUNDING).all())
 
     def extended(self, strings: Packed, scores: Floats) -> "EnergyRegression":
-        """With these rows in the sample, and the fit as it was."""
+        """The regression with these rows in its sample, and its fit as it was."""
         strings = np.concatenate([self.strings, strings])
         return self._replace(strings=strings, scores=np.concatenate([self.scores, scores]))
 

@@ -11,13 +11,16 @@ _Outcome = TypeVar("_Outcome")
 
 
 class Staged(Generic[_Outcome]):
-    """Remembers how far it has come. After an interruption it starts again, to the same effect."""
+    """Runs a computation some stages at a time. If interrupted it starts again, to the same end."""
 
     def __init__(self) -> None:
         self._under_way: tuple[Stages[_Outcome], int] | None = None
 
     def after(self, n_stages: float, stages: Stages[_Outcome]) -> _Outcome | None:
-        """The outcome, if it takes no more stages than these. A first call takes up `stages`."""
+        """The outcome, or None if it needs more than `n_stages` in all.
+
+        `stages` is ignored while an earlier call's computation is still under way.
+        """
         import scipy.linalg  # noqa: F401  (its BLAS has to be loaded to be limited)
 
         (stages, n_done), self._under_way = self._under_way or (stages, 0), None

@@ -35,7 +35,9 @@ def binary_features(codes: Bytes) -> tuple[Ints, Ints]:
 
 
 def _splits(joint: Floats, own_counts: Ints, counts: Ints) -> list[np.ndarray]:
-    """`joint[s, u, t]` counts the rows with this unit in state s and unit u in state t.
+    """Masks of this unit's states, which together tell them all apart.
+
+    `joint[s, u, t]` counts the rows with this unit in state s and unit u in state t.
 
     Each split is by sign on the first axis of a correspondence analysis, against the unit with
     the largest χ² that the earlier splits leave.

@@ -54,7 +54,7 @@ def cell_scores(n_rows: int) -> Floats:
 
 
 def _anneal(partition: Partition, n_features: int, n_rows: int) -> None:
-    """With no penalty, since loose groups are where the tight ones start."""
+    """Anneal the partition in place, with no penalty, since tight groups start as loose ones."""
     affordable = math.ceil(_MAX_WORK * min(n_rows, 64) / n_features)
     temperatures = np.linspace(_HOT, _COLD, min(_SWEEPS_PER_FEATURE * n_features, affordable))
     for number, temperature in enumerate(temperatures):

@@ -43,7 +43,7 @@ class Joint:
         return [ones, *(np.flatnonzero(layer.is_state) for layer in self._stack.layers)]
 
     def top_down(self, n: int, rng: np.random.Generator) -> Packed:
-        """Each layer is drawn given the one above alone, and the top one by its frequencies."""
+        """`n` strings, drawn from the top layer's frequencies and then down, a layer at a time."""
         top = self._stack.layers[-1]
         frequencies = top.biases.copy()
         np.add.at(frequencies, top.targets, np.logaddexp(0, top.weights))
@@ -57,7 +57,7 @@ class Joint:
         return strings
 
     def gibbs(self, starts: Packed, sweeps: int, rng: np.random.Generator) -> Packed:
-        """A sweep draws each layer in turn, from the top one down."""
+        """The end of a chain from each start. A sweep draws each layer, from the top one down."""
         levels, strings = range(len(self.biases)), starts.copy()
         for part in self._parts(strings):
             states = [self._stack.up_to(level).encoded(part).astype(int) for level in levels]
@@ -71,7 +71,7 @@ class Joint:
         return strings
 
     def _input(self, level: int, other: int, its_states: Ints) -> Floats:
-        """From a neighbouring layer, by chain, unit and state."""
+        """A layer's input from a neighbouring layer, by chain, unit and state."""
         weights = self.weights[other] if other < level else self.weights[level].T
         one_hot = np.eye(self.biases[other].shape[1])[its_states].reshape(len(its_states), -1)
         inputs: Floats = (one_hot @ weights).reshape(-1, *self.biases[level].shape)

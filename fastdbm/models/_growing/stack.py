@@ -54,7 +54,7 @@ class SoftmaxLayer(NamedTuple):
         return np.isfinite(self.biases)
 
     def pruned(self, codes: Bytes) -> "SoftmaxLayer":
-        """Without the states that do not occur in these codes of its own."""
+        """The layer without the states that do not occur in `codes`, a column for each unit."""
         is_used = np.zeros(self.biases.shape, bool)
         is_used[np.arange(codes.shape[1]), codes] = True
         return self._replace(biases=np.where(is_used, self.biases, -np.inf))
@@ -99,7 +99,7 @@ class Stack:
         return self._new_kernel().encoded(strings)
 
     def deepened(self, strings: Packed) -> "Stack | None":
-        """With a new top layer, fitted to the strings' codes in the present one.
+        """The stack with a new top layer, fitted to the strings' codes in the present one.
 
         None if no unit of a second or later layer would join two of those below.
         """
