@@ -73,13 +73,12 @@ class Lab(NamedTuple):
     def result(self) -> fastdbm.Result:
         """With a trial for each finished row, even one that repeats another."""
         result = self.optimizer(cache=False, seed=0).result()
-        awaited = f", of which {len(self.awaited):,} awaited" * bool(self.awaited)
+        awaited = f", of which {len(self.awaited):,} awaited" if self.awaited else ""
         state = f"The table has {counted(len(self.known.lines), 'experiment')}{awaited}."
         known = (each.known_measures for each in filter(None, self.known.outcomes))
         if n_partial := sum(0 < len(each) < len(self.goals.measures) for each in known):
-            state += (
-                f" An outcome is missing from {counted(n_partial, 'other' if awaited else 'row')}."
-            )
+            partial = counted(n_partial, "other" if awaited else "row")
+            state += f" An outcome is missing from {partial}."
         return replace(result, message=result.message.replace(MESSAGES[None], state))
 
     @property

@@ -67,10 +67,9 @@ def suggest(
             typer.echo(f"fastdbm: there is no {path} yet, so this is a first design", err=True)
         points = _next_points(lab, n, seed, fixed, shared or [])
         if len(points) < n:
-            left = counted(len(points), "untried point") + " with these values" * bool(
-                fix or shared
-            )
-            typer.echo(f"fastdbm: the space has only {left}", err=True)
+            left = counted(len(points), "untried point")
+            which = " with these values" if fix or shared else ""
+            typer.echo(f"fastdbm: the space has only {left}{which}", err=True)
         schema, predictions = lab.space._schema, _predictions(lab, points) if predict else {}
         rows = appending.rows_of(points, schema, predictions)
         plain = Dialect.plain([*schema.fields, *lab.goals.measures, *predictions])
@@ -92,10 +91,8 @@ def _next_points(
     lab: Lab, n: int, seed: int | None, fixed: Params, shared: list[str]
 ) -> list[Params]:
     """With short numbers, unless that makes two rows the same or breaks a rule."""
-    exact, domain = (
-        lab.optimizer(seed=seed).suggest(n, fixed=fixed, shared=shared),
-        lab.space._domain,
-    )
+    domain = lab.space._domain
+    exact = lab.optimizer(seed=seed).suggest(n, fixed=fixed, shared=shared)
     short = [shortened_point(params, domain) for params in exact]
     held = {name: row[name] for row in short for name in shared if name in row}
     held |= {name: row[name] for row in exact for name in fixed}

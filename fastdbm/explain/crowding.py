@@ -29,7 +29,7 @@ class Crowding(NamedTuple):
         n, rng = len(points), np.random.default_rng(0)
         if not _are_crowded(layout, points, rng):
             return cls(np.ones(n), None)
-        random = random_points(layout, _RANDOM_POINTS, rng)
+        random = layout.draws(_RANDOM_POINTS, rng)
         distances = _squared_distances(layout, points, points)
         bandwidth = _bandwidth(_pair_distances(layout, random), n)
         kernel = np.exp(-distances / bandwidth)
@@ -53,14 +53,9 @@ class Crowding(NamedTuple):
                 is_due[block] = False
 
 
-def random_points(layout: Layout, n: int, rng: np.random.Generator) -> Floats:
-    """Coordinates that are uniform over the space."""
-    return layout.draws(n, rng)
-
-
 def _are_crowded(layout: Layout, points: Floats, rng: np.random.Generator) -> bool:
     compared = points[:_MAX_COMPARED]
-    random = _pair_distances(layout, random_points(layout, _MAX_COMPARED, rng))
+    random = _pair_distances(layout, layout.draws(_MAX_COMPARED, rng))
     place = int(len(random) * _NEIGHBOURS / len(compared))
     close = np.partition(random, place)[place] + _TIE
     share = np.mean(_pair_distances(layout, compared) <= close)

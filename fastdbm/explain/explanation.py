@@ -16,7 +16,7 @@ from fastdbm.explain.crowding import Crowding
 from fastdbm.explain.effects import Effect, Effects
 from fastdbm.explain.measures import measured, sign_of
 from fastdbm.explain.orders import OrderEffect
-from fastdbm.explain.process import EffectsPosterior
+from fastdbm.explain.process import POINTS_AT_ONCE, EffectsPosterior
 from fastdbm.explain.variance import VarianceParts, parts_of
 from fastdbm.explain.warping import distilled, moments
 from fastdbm.space._domain import Domain
@@ -27,10 +27,9 @@ from fastdbm.trials._points import read_points
 from fastdbm.trials._text import text_of
 from fastdbm.trials._trials import Trials
 
-_MIN_TRIALS = 6  # two to a fold
+MIN_TRIALS = 6  # two to a fold
 _EXTREME_ONE_IN = 30  # so few hold a quarter of a normal variance, and are blamed from a half
 _MIN_SHARE = 0.001  # of an interaction that is listed
-_POINTS_AT_ONCE = 512  # bounds the memory of a prediction
 _MAX_PRINTED = 10
 
 
@@ -90,9 +89,9 @@ class Explanation:
         self._schema = table.schema or Schema(dict.fromkeys(bit_names(table.n_bits), range(2)))
         usable = self._within_ranges(trials, np.isfinite(values).nonzero()[0])
         self.n_trials = len(usable)
-        if self.n_trials < _MIN_TRIALS:
+        if self.n_trials < MIN_TRIALS:
             raise TooFewTrials(
-                f"an explanation needs at least {_MIN_TRIALS} trials with a finite "
+                f"an explanation needs at least {MIN_TRIALS} trials with a finite "
                 f"{self.measure}, and is of use from about 30; there are {self.n_trials}"
             )
         layout = self._schema.layout
@@ -158,8 +157,8 @@ class Explanation:
         is_one = isinstance(params, Mapping) or (len(points) == 1 and _is_one_row(params))
         means, deviations = np.empty((2, len(points)))
         with one_blas_thread():
-            for start in range(0, len(points), _POINTS_AT_ONCE):
-                part = slice(start, start + _POINTS_AT_ONCE)
+            for start in range(0, len(points), POINTS_AT_ONCE):
+                part = slice(start, start + POINTS_AT_ONCE)
                 features = self._basis.features(points[part])
                 means[part], deviations[part] = self._fit.predict(features)
         means, deviations = self._centre + self._unit * means, self._unit * deviations
@@ -199,10 +198,8 @@ class Explanation:
 
     def _coordinates(self, trials: Trials) -> Floats:
         """NaN for a variable that a trial lacks, which then counts as having its average effect."""
-        points, is_outside = (
-            self._schema.coding.points(trials._rows.strings),
-            trials._rows.is_outside,
-        )
+        points = self._schema.coding.points(trials._rows.strings)
+        is_outside = trials._rows.is_outside
         if is_outside is not None and is_outside.any():
             values = trials._table.batch(np.asarray(trials._places)[is_outside]).points.values
             found = placed(values or {}, int(is_outside.sum()), self._domain, is_strict=False)

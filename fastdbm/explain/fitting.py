@@ -28,7 +28,7 @@ _MIN_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of
 # Scores that noise does not reach on so many trials. They count where most trials are alike, so
 # that their ranks say little.
 _PLAIN_SCORES = (0.5, 25), (0.3, 80)
-_LEVEL, _Z = 0.9, 1.645
+LEVEL, Z = 0.9, 1.645  # an interval's coverage, and the normal deviations on each side for it
 
 POOR_SCORE = 0.5  # below it, the model misses more than it explains
 # The logarithm is tried where crowded trials score under the first; or to mend a poor fit to
@@ -154,7 +154,7 @@ def _fitted(
     if stop == n_held:
         posterior = tuned_without(slice(0, 0))
     n = n_held if crowding.is_near is None else stop
-    widening = _conformal_quantile(np.abs(errors[:n]) / np.sqrt(variances[:n]), weights[:n]) / _Z
+    widening = _conformal_quantile(np.abs(errors[:n]) / np.sqrt(variances[:n]), weights[:n]) / Z
     return HeldOutFit(posterior, warping, score, error, local_score, beats_chance, widening)
 
 
@@ -164,9 +164,9 @@ def _r_squared(values: Floats, errors: Floats, weights: Floats) -> float:
 
 
 def _conformal_quantile(misses: Floats, weights: Floats) -> float:
-    """What a new miss stays under, with a chance of `_LEVEL`. It has a typical trial's weight."""
+    """What a new miss stays under, with a chance of `LEVEL`. It has a typical trial's weight."""
     order, total = misses.argsort(), weights.sum()
-    place = weights[order].cumsum().searchsorted(_LEVEL * (total + weights @ weights / total))
+    place = weights[order].cumsum().searchsorted(LEVEL * (total + weights @ weights / total))
     return float(misses[order[min(place, len(order) - 1)]])
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._utils.types import Floats
-from fastdbm.explain.explanation import TooFewTrials
+from fastdbm.explain.explanation import MIN_TRIALS, TooFewTrials
+from fastdbm.explain.fitting import LEVEL, Z
 from fastdbm.explain.measures import measured
 from fastdbm.models._gaussian_process import Posterior, Prior, fitted
 from fastdbm.search.strategies.bayes.features import Embedding
@@ -21,14 +22,12 @@ from fastdbm.space._placing import placed
 from fastdbm.space._values import Params, by_name
 from fastdbm.trials._trials import Trials
 
-_MIN_TRIALS = 6  # as for an explanation
 _MAX_TRIALS = 300  # the latest; six fits to so many take about a second
 _LOG_NOISE, _STEPS = -4.0, 30  # a lab's noise is about a seventh of the spread; steps of L-BFGS
 _ROUND, _N_ROUNDS = 4, 5  # trials that are predicted together, and how often: the latest 20
 # Beside those misses stand so many of a model that is too sure by this factor, which is typical.
 # They decide while the trials are few.
 _N_TYPICAL, _TYPICAL_FACTOR = 10, 1.5
-_LEVEL, _Z = 0.9, 1.645
 
 
 def forecast(trials: Trials, measure: str, points: Sequence[Params]) -> tuple[Floats, Floats]:
@@ -37,8 +36,8 @@ def forecast(trials: Trials, measure: str, points: Sequence[Params]) -> tuple[Fl
 
     values, schema = measured(trials, measure), trials._table.schema
     rows = np.isfinite(values).nonzero()[0][-_MAX_TRIALS:]
-    if len(rows) < _MIN_TRIALS:
-        raise TooFewTrials(f"it takes {_MIN_TRIALS} values of {measure}, and there are {len(rows)}")
+    if len(rows) < MIN_TRIALS:
+        raise TooFewTrials(f"it takes {MIN_TRIALS} values of {measure}, and there are {len(rows)}")
     if not np.ptp(values := values[rows]):
         raise TooFewTrials(f"every {measure} so far is the same")
     assert schema is not None
@@ -49,12 +48,12 @@ def forecast(trials: Trials, measure: str, points: Sequence[Params]) -> tuple[Fl
     features, prior = embedding.features(coordinates), embedding.prior(_LOG_NOISE)
     misses = [_TYPICAL_FACTOR * ndtri(0.5 + (np.arange(_N_TYPICAL) + 0.5) / (2 * _N_TYPICAL))]
     with one_blas_thread():
-        for n in range(len(rows) - _ROUND, _MIN_TRIALS - 1, -_ROUND)[:_N_ROUNDS]:
+        for n in range(len(rows) - _ROUND, MIN_TRIALS - 1, -_ROUND)[:_N_ROUNDS]:
             if np.ptp(values[:n]):
                 means, deviations = _predicted(prior, features[: n + _ROUND], values[:n])
                 misses.append(np.abs(values[n : n + _ROUND] - means) / deviations)
         means, deviations = _predicted(prior, features, values)
-    return means, deviations * np.quantile(np.concatenate(misses), _LEVEL, method="weibull") / _Z
+    return means, deviations * np.quantile(np.concatenate(misses), LEVEL, method="weibull") / Z
 
 
 def _predicted(prior: Prior, features: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -70,6 +69,5 @@ def _predicted(prior: Prior, features: Floats, values: Floats) -> tuple[Floats, 
 
 def to_two_digits_of(deviation: float, value: float) -> float:
     """The value, rounded at the deviation's second digit."""
-    return (
-        round(float(value), 1 - math.floor(math.log10(deviation))) + 0.0
-    )  # + 0 drops a zero's sign
+    digits = 1 - math.floor(math.log10(deviation))
+    return round(float(value), digits) + 0.0  # + 0 drops a zero's sign

@@ -13,6 +13,8 @@ import numpy as np
 
 from fastdbm._utils.types import Floats, Ints
 
+POINTS_AT_ONCE = 512  # bounds the memory of a prediction
+
 
 class EffectTerms(NamedTuple):
     """Which a, b and ρ a model has. Each of the first two is a block of weights."""

@@ -10,15 +10,13 @@ import numpy as np
 
 from fastdbm._utils.types import Floats
 from fastdbm.explain.basis import Basis
-from fastdbm.explain.crowding import random_points
-from fastdbm.explain.process import EffectsPosterior
+from fastdbm.explain.process import POINTS_AT_ONCE, EffectsPosterior
 from fastdbm.explain.tuning import tuned
 
 _MIN_OFFSET = 1e-6  # of the range; where most values tie, the median gives none
 _CANDIDATES = 8192  # random points, among which even a narrow peak gets some
 _DISTILLED = 1000  # of them are fitted, in under a second; with 600, equal shares differed by 40%
 _MAX_CELLS = 2**23  # candidates times features, which bounds a wide space's time and memory
-_POINTS_AT_ONCE = 512
 
 
 class ShiftedLog(NamedTuple):
@@ -68,9 +66,9 @@ def distilled(
     """
     rng = np.random.default_rng(0)
     n = max(_DISTILLED, min(_CANDIDATES, _MAX_CELLS // len(basis.owners)))
-    features = basis.features(random_points(basis.space, n, rng))
+    features = basis.features(basis.space.draws(n, rng))
     features[basis.is_remainder] = 0
-    parts = np.array_split(features, -(-n // _POINTS_AT_ONCE), axis=1)
+    parts = np.array_split(features, -(-n // POINTS_AT_ONCE), axis=1)
     means = np.concatenate([warped.mean(part) for part in parts])
     values = warping.unwarp(means, np.zeros(n), warped.variances.noise)[0]
     values -= values.mean()

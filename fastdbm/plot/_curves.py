@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastdbm.plot._figure import BLUE, GREY, ORANGE, axes_or_new
+from fastdbm.plot._figure import BLUE, GREY, ORANGE, RED, axes_or_new
 from fastdbm.plot._trials import axis_label, finish, thinned
 from fastdbm.trials._trials import Trials
 
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 _MAX_CURVES, _MAX_POINTS = 200, 100  # more would merge into a band, and swell a vector file
 _SHOWN_SHARE, _MARGIN = 0.9, 0.05  # of the values, since a few that diverge would flatten the rest
+_STYLES = {  # each kind of curve's colour, width and layer
+    "stopped": (ORANGE, 0.7, 1),
+    "failed": (RED, 0.7, 1),
+    "complete": (GREY, 0.8, 2),
+    "best": (BLUE, 2.0, 3),
+}
 
 
 def curves(result: "ResultLike", ax: "Axes | None" = None) -> "Figure":
@@ -46,16 +52,11 @@ def curves(result: "ResultLike", ax: "Axes | None" = None) -> "Figure":
 def draw_curves(trials: Trials, ax: "Axes") -> None:
     (rows,) = np.isin(trials._places, [*trials._table.results.curves]).nonzero()
     shown = [(trial, trial.status) for trial in trials._taken(thinned(rows, _MAX_CURVES))]
-    styles = {
-        "stopped": (ORANGE, 0.7, 1),
-        "failed": ("#c0392b", 0.7, 1),
-        "complete": (GREY, 0.8, 2),
-    }
-    styles["best"], drawn = (BLUE, 2.0, 3), [np.empty(0)]
+    drawn = [np.empty(0)]
     for trial, kind in [*shown, *((trial, "best") for trial in trials.best() if trial.curve)]:
         steps = thinned(np.arange(len(trial.curve)), _MAX_POINTS)
         drawn.append(values := np.array(trial.curve)[steps])
-        colour, width, layer = styles[kind]
+        colour, width, layer = _STYLES[kind]
         label = None if kind in ax.get_legend_handles_labels()[1] else kind
         dot = {"marker": "o", "markevery": [-1], "ms": 2.5} if kind == "stopped" else {}
         ax.plot(steps + 1, values, color=colour, lw=width, zorder=layer, label=label, **dot)  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ import numpy as np
 from fastdbm.explain.explanation import Explanation
 from fastdbm.models._energy.model import EnergyModel
 from fastdbm.plot._explained import explained, joint_shares
-from fastdbm.plot._figure import axes_or_new, label_bits
+from fastdbm.plot._figure import BLUE, axes_or_new, label_bits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,7 +86,7 @@ def layers(model: EnergyModel, ax: "Axes | None" = None) -> "Figure":
     for height, units in enumerate(units_by_layer):
         bars = [(place[list(unit)].min() - 0.4, len(unit) - 0.2) for unit in units]
         ranks = np.argsort([start for start, _ in bars]).argsort()
-        shades = [("#1f5fa8", "#9cc3e6")[rank % 2] for rank in ranks]
+        shades = [(BLUE, "#9cc3e6")[rank % 2] for rank in ranks]
         ax.broken_barh(bars, (height - 0.35, 0.7), facecolors=shades, linewidth=0)
     names = ["bits", *(f"{len(units)} units" for units in model.layers)]
     ax.set_yticks(range(len(names)), names)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastdbm.explain.effects import Effect
 from fastdbm.explain.explanation import Explanation, together
+from fastdbm.explain.fitting import Z
 from fastdbm.plot._figure import (
     BLUE,
     GREY,
@@ -29,10 +30,9 @@ if TYPE_CHECKING:
 
 _MAX_BARS = 12  # in one panel, at a size that can be read
 _MAX_PANELS = 9  # three rows of three fill a page
-_MIN_SHARE = 0.005  # of a variable that gets a panel unasked; less would show a flat line
+MIN_SHARE = 0.005  # of a variable that gets a panel unasked; less would show a flat line
 _MAX_TICKS = 8  # options of an ordered variable that are evenly spaced, each with its label
 _LONG_LABEL = 30  # characters, for two names and how they stand in an order
-_Z = 1.645  # deviations on each side of a 90% interval
 
 
 def importances(
@@ -121,7 +121,7 @@ def effect_panels(
     variables, shares = explanation._schema.variables, explanation.importances
     flags = []
     if names is None:
-        least = min(_MIN_SHARE, max(shares.values()) / 4)  # among hundreds, all shares are small
+        least = min(MIN_SHARE, max(shares.values()) / 4)  # among hundreds, all shares are small
         names = [name for name in shares if shares[name] > least] or [next(iter(shares))]
         flags = [n for n in names if variables[n].size == 2 and not variables[n].is_tuple]
         flags = flags if len(flags) > 2 else []
@@ -159,8 +159,8 @@ def _switches(effects: dict[Any, Effect]) -> Effect:
 
 
 def _limits(effects: list[Effect]) -> tuple[float, float]:
-    low = min(0, *((each.changes - _Z * each.deviations).min() for each in effects))
-    high = max(0, *((each.changes + _Z * each.deviations).max() for each in effects))
+    low = min(0, *((each.changes - Z * each.deviations).min() for each in effects))
+    high = max(0, *((each.changes + Z * each.deviations).max() for each in effects))
     margin = 0.05 * (high - low) or 1
     return low - margin, high + margin
 
@@ -170,7 +170,7 @@ def _draw_curve(effect: Effect, is_log: bool, ax: "Axes") -> None:
     has_ticks = len(values) <= _MAX_TICKS
     places = np.arange(len(values)) if has_ticks else np.array(values, float)
     ax.axhline(0, color=GREY, linewidth=0.8)
-    band = changes - _Z * deviations, changes + _Z * deviations
+    band = changes - Z * deviations, changes + Z * deviations
     ax.fill_between(places, *band, color=BLUE, alpha=0.15, linewidth=0)
     ax.plot(places, changes, color=BLUE, marker="o" * has_ticks, markersize=4)
     if has_ticks:
@@ -192,7 +192,7 @@ def _draw_bars(effect: Effect, sign: float, ax: "Axes", label_length: int = 20) 
     colours = [ORANGE if sign * change < 0 else BLUE for change in changes[shown]]
     whiskers = {"ecolor": "0.25", "elinewidth": 0.8}
     ax.barh(
-        places, changes[shown], 0.6, xerr=_Z * deviations[shown], color=colours, error_kw=whiskers
+        places, changes[shown], 0.6, xerr=Z * deviations[shown], color=colours, error_kw=whiskers
     )
     ax.axvline(0, color=GREY, linewidth=0.8)
     _label_bars([as_label(values[i], label_length) for i in shown], ax)

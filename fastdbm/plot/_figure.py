@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#e08a2e", "#8d99a6"  # colour-blind readers tell these apart
+RED = "#c0392b"  # for failures
 _MAX_LABELS = 40  # along one axis; more would cover each other
 
 # A picture's metadata hold this, so that a later one may replace it, and never a user's own.

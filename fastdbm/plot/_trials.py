@@ -6,7 +6,7 @@ import numpy as np
 
 from fastdbm._utils.types import Floats, Ints
 from fastdbm.explain.measures import measured, sign_of
-from fastdbm.plot._figure import BLUE, GREY, ORANGE, as_label, axes_or_new, lighten
+from fastdbm.plot._figure import BLUE, GREY, ORANGE, RED, as_label, axes_or_new, lighten
 from fastdbm.trials._text import text_of
 from fastdbm.trials._trials import Trials
 
@@ -80,7 +80,7 @@ def draw_progress(trials: Trials, ax: "Axes", baseline: float = np.nan) -> None:
         ax.axhline(baseline, color="0.3", linestyle=":", linewidth=1.2, label="baseline")
     if len(failed := thinned(trials._rows.has_failed.nonzero()[0], _MAX_DOTS)):
         ticks = numbers[failed], np.full(len(failed), 0.015)
-        ax.plot(*ticks, "|", color="#c0392b", transform=ax.get_xaxis_transform(), label="failed")
+        ax.plot(*ticks, "|", color=RED, transform=ax.get_xaxis_transform(), label="failed")
     scale = _scale(np.append(values, baseline))
     ax.set(xlabel="trial", ylabel=axis_label(trials, name), yscale=scale)
     ax.locator_params(axis="x", integer=True, nbins=5)
@@ -134,9 +134,8 @@ def _scale(values: Floats) -> str:
 
 def axis_label(trials: Trials, name: str) -> str:
     sign = sign_of(trials, name)
-    return as_label(name, 18) + (
-        f" ({'higher' if sign > 0 else 'lower'} is better)" if sign else ""
-    )
+    hint = f" ({'higher' if sign > 0 else 'lower'} is better)" if sign else ""
+    return as_label(name, 18) + hint
 
 
 def finish(ax: "Axes") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastdbm.explain.explanation import Explanation
+from fastdbm.plot._explained import MIN_SHARE
 from fastdbm.report.ranges import MAX_VARIABLES, SearchedRange
 from fastdbm.report.tables import Source
 from fastdbm.trials._text import shortened, text_of
@@ -14,12 +15,12 @@ from fastdbm.trials._text import shortened, text_of
 if TYPE_CHECKING:
     from fastdbm.plot._protocols import ResultLike
 
-_IDLE_SHARE = 0.005  # of the variance; the report draws no effect for a variable under it either
 _RECENT = 0.25  # of the trials; random search sets a record in the last quarter once in four runs
 _MIN_TO_JUDGE = 20  # trials; among fewer, a pause in the records means nothing
 _MANY_FAILED = 0.2  # of the trials
 _MAX_NAMED = 5  # variables in one piece of advice
 _MAX_SCANNED = 10**6  # values of all trials, in a search for untried options: 8 MB
+_DIRECTIONS = {"lower": "lower", "upper": "higher"}  # in which each bound would move
 
 
 class Advice(NamedTuple):
@@ -144,9 +145,8 @@ class Adviser(NamedTuple):
     def _idle_variables(self) -> Iterator[Advice]:
         schema = self.result.trials._table.schema
         if idle := [_name(n) for n in self._idle() if not schema or schema.variables[n].size > 1]:
-            reason = (
-                f"{'Each' if idle[1:] else 'It'} explains under {_IDLE_SHARE:.1%} of the variation."
-            )
+            subject = "Each" if idle[1:] else "It"
+            reason = f"{subject} explains under {MIN_SHARE:.1%} of the variation."
             yield Advice(f"Consider fixing {_some(idle)} at what is convenient.", reason)
 
     def _idle(self) -> list[Any]:
@@ -155,7 +155,7 @@ class Adviser(NamedTuple):
         if len(trusted) < max(1, len(self.result.trials._ranking.measures)):
             return []
         # Among hundreds of variables every share is small.
-        least = [min(_IDLE_SHARE, max(each.importances.values()) / 20) for each in trusted]
+        least = [min(MIN_SHARE, max(each.importances.values()) / 20) for each in trusted]
         return [
             name
             for name in trusted[0].importances
@@ -172,9 +172,6 @@ class Adviser(NamedTuple):
         trials = self.result.trials
         outcome = f"{_name(trials._ranking.value_name)} {text_of(trials[place].value)}"
         return f"{self.source.label(place).capitalize()} gave {outcome}"
-
-
-_DIRECTIONS = {"lower": "lower", "upper": "higher"}
 
 
 def _name(name: Any) -> str:

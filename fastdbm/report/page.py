@@ -94,7 +94,7 @@ _REPORT = Kind("a report of fastdbm's", _is_report)
 def _contents(result: "ResultLike", baseline: Baseline | None, source: Source) -> dict[str, Any]:
     trials = result.trials
     ranking, scores = trials._ranking, trials._ranking.scores(trials._rows)
-    measures = ranking.measures[:_MAX_EXPLAINED] or [trials._ranking.value_name]
+    measures = ranking.measures[:_MAX_EXPLAINED] or [ranking.value_name]
     explained = [_explained(result, measure) for measure in measures]
     first = explained[0].explanation
     sheet = trials._sheet(first.importances if first else ())

@@ -57,10 +57,9 @@ def ranges_of(trials: Trials, best: int | None) -> list[SearchedRange]:
 def _range(name: Any, variable: Variable, coordinates: Floats) -> SearchedRange:
     """With the place of those coordinates, which are NaN if the variable is absent."""
     if (total := variable.total) is not None:
-        most = f", of which at most {total.max_size} are used" * (
-            total.max_size < len(variable.parts)
-        )
-        text = f"{len(variable.parts)} parts that sum to {text_of(total.amount)}{most}"
+        text = f"{len(variable.parts)} parts that sum to {text_of(total.amount)}"
+        if total.max_size < len(variable.parts):
+            text += f", of which at most {total.max_size} are used"
         return SearchedRange(name, text)
     values = variable.effect_points()[0]
     found = SearchedRange(name, _described(variable, values))

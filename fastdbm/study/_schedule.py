@@ -61,9 +61,8 @@ def complete(
     for number in range(len(plan)):
         queue_needed(number)
     pool = pool_for(run_trial, executor, workers or available_cores())
-    most_out = (
-        pool.width if executor is None else math.inf
-    )  # an executor may be wider than it shows
+    # An executor may have more workers than it shows, so it is given every run at once.
+    most_out = pool.width if executor is None else math.inf
     with closing(pool), progress_bar(progress, "runs", total) as report:
         try:
             while waiting or pool.keys:

@@ -47,8 +47,10 @@ class StudyIdentity(NamedTuple):
 
     def is_of(self, study: Study, trials: list[FrozenTrial] | None, last: Finished | None) -> bool:
         """A deleted study leaves its name free, so its `trials` must have the `last` one read."""
-        if self != self.of(study) or trials is None or last is None:
-            return self == self.of(study)
+        if self != self.of(study):
+            return False
+        if trials is None or last is None:
+            return True
         wanted = last.trial.number, last.trial.datetime_complete
         return any((each.number, each.datetime_complete) == wanted for each in reversed(trials))
 
