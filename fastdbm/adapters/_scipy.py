@@ -173,7 +173,7 @@ class _Constrained:
 
 
 class _Iterations:
-    """Counts them, tells the user's callback of each, and applies `tol`."""
+    """Counts SciPy's iterations, tells the user's callback of each, and applies `tol`."""
 
     def __init__(self, length: int, callback: Callable[..., Any] | None, tol: float | None) -> None:
         self.length, self.n_reported, self._callback = length, 0, callback
@@ -228,7 +228,7 @@ def _start(x0: Any, bounds: Any) -> tuple[Floats, bool]:
 
 
 def _constraints(given: Any, start: Floats) -> list[_Constraint]:
-    """Each is called once, to count its components."""
+    """SciPy's constraints in one form. Each is called once, to count its components."""
     if isinstance(given, Mapping | LinearConstraint | NonlinearConstraint):
         given = [given]
     constraints = []
@@ -264,7 +264,7 @@ def _name(constraint: int, component: int) -> str:
 
 
 def _count(name: str, given: Any) -> float:
-    """Infinite for no limit. SciPy's users also write counts such as 1e4."""
+    """The option as a whole number, or infinity for no limit. SciPy's users also write 1e4."""
     if given is None or given == math.inf:
         return math.inf
     return whole_number(name, int(given) if isinstance(given, float) and given > 0 else given)

@@ -29,7 +29,7 @@ NewRow = dict[Any, Any]  # by the name of its column, what each cell shows
 def rows_of(
     points: Iterable[Params], schema: Schema, more: Mapping[str, Sequence[Any]] = {}
 ) -> list[NewRow]:
-    """With the cells of `more` columns. The outcomes are left out."""
+    """A row for each point, with the cells of any `more` columns but no outcomes."""
     rows = []
     for place, params in enumerate(points):
         row = {name: schema.fields[name].cell(v) for name, v in schema.fields_of(params).items()}
@@ -40,7 +40,7 @@ def rows_of(
 
 
 def as_csv(rows: Iterable[NewRow], dialect: Dialect, ending: str = "\n") -> str:
-    """With a header, if the table has none yet."""
+    """The rows as CSV text, under a header if the table has none yet."""
     lines = [[*map(as_text, dialect.places)]] if not dialect.header_line else []
     for row in rows:
         lines.append([""] * dialect.width)
@@ -93,7 +93,7 @@ def append(path: Path, old: bytes, rows: list[NewRow], known: Experiments, names
 
 
 def _widened(dialect: Dialect, names: list[Any]) -> tuple[Dialect, list[Any]]:
-    """With a place for each name; and the names whose columns are new, at the right."""
+    """The dialect with a column for each name; and the names that needed a new one."""
     others = {folded(title): place for title, place in dialect.others.items()}
     places = {name: others[folded(name)] for name in names if folded(name) in others}
     places |= dialect.places
@@ -151,7 +151,7 @@ def _longer_text(
 
 
 def _with_titles(text: str, header_line: int, titles: str) -> str:
-    """With those of new columns at the end of the header."""
+    """The text, with the new columns' titles at the end of its header."""
     lines = io.StringIO(text, newline="").readlines()
     header = (line := lines[header_line - 1]).rstrip("\r\n")
     lines[header_line - 1] = header + titles + line[len(header) :]
@@ -163,5 +163,5 @@ def _content(path: Path) -> bytes:
 
 
 def _outside_quotes(text: str) -> str:
-    """A line break within a cell need not be the file's own."""
+    """The text without its quoted cells, whose line breaks need not be the file's own."""
     return "".join(text.split('"')[::2])

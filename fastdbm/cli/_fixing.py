@@ -12,7 +12,7 @@ from fastdbm.space.variables.base import Variable
 
 
 def fixed_values(texts: Iterable[str], schema: Schema) -> Params:
-    """A value is spelled as in a table, and a blend is given part by part."""
+    """The values by variable. Each is spelled as in a table, and a blend part by part."""
     fields: dict[Any, list[Any]] = {}
     for text in texts:
         splits = [(text[:i].strip(), text[i + 1 :]) for i, sign in enumerate(text) if sign == "="]

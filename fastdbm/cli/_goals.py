@@ -31,7 +31,7 @@ class Goals(NamedTuple):
 
     @classmethod
     def of(cls, context: typer.Context) -> "Goals":
-        """The flag that was typed first gives the first goal."""
+        """The goals and limits of a command line. The flag typed first gives the first goal."""
         senses: dict[str, Sense] = {}
         for flag, names in context.params.items():
             for name in (names or ()) if flag in ("maximize", "minimize") else ():
@@ -65,7 +65,7 @@ class Goals(NamedTuple):
                 )
 
     def keywords(self) -> dict[str, Any]:
-        """As `maximize` or `pareto` would give them, so that either can resume the checkpoint."""
+        """The keywords that `maximize` or `pareto` would pass, so that either can resume."""
         if len(self.senses) > 1:
             return {"sense": self.senses, "limits": self.limits}
         ((measure, sense),) = self.senses.items()
@@ -73,7 +73,7 @@ class Goals(NamedTuple):
 
 
 def _limit(text: str) -> tuple[str, float, float]:
-    """The measure, its least and its most."""
+    """The measure that a rule names, and its lower and upper bounds."""
     terms = [term.strip() for term in re.split("<=" if "<=" in text else ">=", text)]
     ascending = terms if "<=" in text else terms[::-1]
     match [_number_or_name(term) for term in ascending]:

@@ -41,7 +41,7 @@ class Lab(NamedTuple):
         sheet: str | None,
         priors: list[Path] | None,
     ) -> "Lab":
-        """Warns of the rows that lie outside the space."""
+        """The lab in that file, with a warning of any rows that lie outside the space."""
         if not goals.senses:
             raise ValueError("name the outcome's column with --maximize NAME or --minimize NAME")
         goals.check_against(space._schema.variables | space._schema.fields)
@@ -60,7 +60,7 @@ class Lab(NamedTuple):
         return [row for row, outcome in enumerate(self.known.outcomes) if outcome is None]
 
     def optimizer(self, **options: Any) -> fastdbm.Optimizer:
-        """It has been told the finished rows, and awaits the others."""
+        """An optimizer that has been told the finished rows, and awaits the others."""
         optimizer = fastdbm.Optimizer(
             self.space, prior=self.priors, **self.goals.keywords(), **options
         )
@@ -71,7 +71,7 @@ class Lab(NamedTuple):
         return optimizer
 
     def result(self) -> fastdbm.Result:
-        """With a trial for each finished row, even one that repeats another."""
+        """A result with a trial for each finished row, even one that repeats another."""
         result = self.optimizer(cache=False, seed=0).result()
         awaited = f", of which {len(self.awaited):,} awaited" if self.awaited else ""
         state = f"The table has {counted(len(self.known.lines), 'experiment')}{awaited}."

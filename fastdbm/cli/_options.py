@@ -38,7 +38,7 @@ Force = Annotated[
 def space_in(
     space: Path | None, candidates: Path | None, outcomes: Collection[str]
 ) -> Space | None:
-    """Of the one flag that was given. A table's column of an outcome is no variable."""
+    """The space of --space or of --candidates, if any. An outcome's column is no variable."""
     if space is not None and candidates is not None:
         raise ValueError("give --space or --candidates, not both")
     if candidates is not None:

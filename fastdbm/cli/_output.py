@@ -21,7 +21,7 @@ _LOOKALIKES = str.maketrans({"–": "-", "±": "+-"})
 
 
 def print_in_any_code_page() -> None:
-    """On Windows, redirected output has a code page, which may lack a dash or a user's letter."""
+    """Make stdout escape what it cannot encode, as when it is redirected on Windows."""
     codecs.register_error("fastdbm", _in_ascii)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="fastdbm")

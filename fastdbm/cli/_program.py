@@ -25,7 +25,10 @@ from fastdbm.space._space import Space
 def run_program(
     text: str, space: int | Space, sense: str | None, goals: Goals, has_steps: bool, **options: Any
 ) -> Result:
-    """Threads are enough to run programs side by side, and `Command` keeps its own time limit."""
+    """The result of a search whose objective is the command in `text`.
+
+    Threads are enough to run programs side by side, and `Command` keeps its own time limit.
+    """
     workers, client = options.pop("workers"), options.pop("executor")
     n_threads = 1 if workers is None else whole_number("workers", workers, most=MAX_WORKERS)
     invocation: Invocation
@@ -48,6 +51,8 @@ def run_program(
 
 
 class _EachOnce(logging.Handler):
+    """Prints each distinct cause of failure once."""
+
     def __init__(self) -> None:
         super().__init__()
         self._show = functools.lru_cache(1000)(functools.partial(typer.echo, err=True))

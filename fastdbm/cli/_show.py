@@ -117,7 +117,7 @@ def _read(
 
 
 def _baseline(text: str | None, result: fastdbm.Result, table: Source | None) -> Any:
-    """As `to_html` takes it. A table's is by default its first finished row."""
+    """The baseline as `to_html` takes it. A table's is by default its first finished row."""
     if text is None:
         return result.trials[0] if table and table.lines else None
     noun, _, number = text.strip().partition(" ")

@@ -90,7 +90,7 @@ def suggest(
 def _next_points(
     lab: Lab, n: int, seed: int | None, fixed: Params, shared: list[str]
 ) -> list[Params]:
-    """With short numbers, unless that makes two rows the same or breaks a rule."""
+    """Up to n suggestions, rounded unless that makes two rows the same or breaks a rule."""
     domain = lab.space._domain
     exact = lab.optimizer(seed=seed).suggest(n, fixed=fixed, shared=shared)
     short = [shortened_point(params, domain) for params in exact]

@@ -18,7 +18,7 @@ _MAX_OF_A_FRONT = 20  # rows that a summary shows; about a screen
 
 
 def fields_of(result: Result) -> dict[str, Any]:
-    """The result's own; then any `measures` and `priors`, and `front` with several goals."""
+    """The result's fields, with any `measures` and `priors`, and `front` for several goals."""
     fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
     del fields["model"], fields["trials"], fields["front"]
     fields["history"] = result.history._asdict()
@@ -36,7 +36,7 @@ def listed(trials: Trials) -> list[dict[str, Any]]:
 
 
 def print_summary(result: Result, table: Source | None = None) -> None:
-    """Trials that come from a `table` had no method, and took no time that is known."""
+    """Print the result. One from a `table` has no method, time or seed to print."""
     typer.echo(result.message)
     if result.x is not None:
         typer.echo(f"best value   {result.fun:.15g}")
@@ -65,7 +65,7 @@ def print_summary(result: Result, table: Source | None = None) -> None:
 
 
 def print_trials(title: str, trials: Trials, table: Source | None = None) -> None:
-    """In aligned columns that are never wrapped, so that a line is a trial."""
+    """Print the trials in aligned columns that are never wrapped, so that a line is a trial."""
     sheet = trials._sheet()._replace(has_seconds=False)
     rows = [[*map(_cell, row)] for row in (sheet.header(), *map(sheet.cells, trials))]
     if table is not None:
@@ -90,6 +90,6 @@ def _pairs(values: dict[Any, Any]) -> str:
 
 
 def _text(value: Any) -> str:
-    """With escapes for what would break a line or steer a terminal."""
+    """The value as text, with escapes for what would break a line or steer a terminal."""
     text = spelling(value)
     return text if text.isprintable() else repr(text)

@@ -148,7 +148,7 @@ def _print_summary(solution: "Solution") -> None:
 
 
 def _shown(name: str) -> str:
-    """Without the control characters that a terminal would obey."""
+    """The name without the control characters that a terminal would obey."""
     return "".join(letter for letter in name if unicodedata.category(letter) != "Cc")
 
 

@@ -26,6 +26,8 @@ _RIDGE = 0.005  # of a function's variance; it bounds the functions where draws 
 
 
 class Basis(NamedTuple):
+    """The functions of all columns, in one list."""
+
     space: Layout
     layout: Layout  # with a column more for each of the `relations`
     relations: list[Relations]
@@ -42,7 +44,7 @@ class Basis(NamedTuple):
 
     @classmethod
     def of(cls, space: Layout, points: Floats) -> "Basis":
-        """For a model of these trials."""
+        """The basis of that space. The trials' `points` say which options have been tried."""
         layout, relations = with_relations(space)
         sizes, tried = _sizes(layout), {}
         for column in (sizes >= MAX_OPTIONS).nonzero()[0].tolist():
@@ -77,7 +79,10 @@ class Basis(NamedTuple):
         return basis._replace(whitenings=basis._whitenings())
 
     def _whitenings(self) -> dict[int, tuple[Floats, Floats]]:
-        """By Gram and Schmidt on even draws, for columns under a rule and for whole log scales."""
+        """The `whitenings`, by Gram-Schmidt on random points of the space.
+
+        They are needed for a column under a constraint, and for whole numbers on a log scale.
+        """
         space, found = self.space, {}
         is_uneven = space.gathered(lambda each: each.cell_counts, np.int64) != space.counts
         for restriction in space.restrictions:
@@ -96,12 +101,18 @@ class Basis(NamedTuple):
         return found
 
     def features(self, points: Floats) -> Floats:
-        """A row a function, times its amplitude, and a column a point. Where absent, it is 0."""
+        """Each function's value at each point, times its amplitude: a row a function.
+
+        It is 0 where the function's column is absent.
+        """
         positions = self.layout.quantiles(with_flags(points, self.relations))
         return self.at(positions.T, slice(0, self.layout.n_columns))
 
     def families(self) -> Ints:
-        """Columns of one family are alike beforehand: an order's places, or a kind of its flags."""
+        """A label for each column; those with the same label may share a prior variance.
+
+        An order's places are one family, and each kind of its flags is another.
+        """
         families = np.zeros(self.layout.n_columns, np.int64)
         for each in self.relations:
             families[each.places] = families.max() + 1
@@ -144,12 +155,13 @@ class Basis(NamedTuple):
 
 
 def n_functions(layout: Layout, n_trials: int) -> int:
-    """The most that a basis has for so many trials."""
+    """The most functions that a basis can have for so many trials."""
     sizes = _sizes(with_relations(layout)[0])
     return int(np.minimum(sizes, max(MAX_OPTIONS, n_trials + 1)).sum())
 
 
 def _sizes(layout: Layout) -> Ints:
+    """How many functions each column has, if all of its options get one."""
     sizes = np.where(layout.counts, layout.counts - 1, _HIGHEST_DEGREE)
     is_place = layout.gathered(lambda each: each.is_permutation, bool)
     degrees = np.where(is_place, _MAX_OF_PLACES // (sizes + 1), _HIGHEST_DEGREE)
@@ -157,7 +169,7 @@ def _sizes(layout: Layout) -> Ints:
 
 
 def _indicators(positions: Floats, tried: Floats, count: int) -> Floats:
-    """Of the tried options, centred and whitened; and last, the remainder."""
+    """A centred, whitened indicator for each tried option; and last, the remainder."""
     centred = (tried[:, None] == positions) - 1 / count
     stretch = ((1 - len(tried) / count) ** -0.5 - 1) / max(1, len(tried))
     whitened = math.sqrt(count) * (centred + stretch * centred.sum(axis=0))
@@ -166,7 +178,10 @@ def _indicators(positions: Floats, tried: Floats, count: int) -> Floats:
 
 
 def _polynomials(positions: Floats, counts: Ints, degree: int) -> Floats:
-    """By degree, column and point: Gram's on so many even steps, or Legendre's for a count of 0."""
+    """Orthonormal polynomials, indexed by degree, column and point.
+
+    They are Gram's on `counts` even steps, or Legendre's where the count is 0.
+    """
     k, steps = np.arange(degree + 1.0)[:, None], np.where(counts, counts, np.inf)
     squares = k**2 * (1 - (k / steps) ** 2) / (4 * k**2 - 1)
     norms = np.sqrt(np.where(k < steps, squares, 1))[..., None]  # n steps have no degree n

@@ -8,8 +8,8 @@ import numpy as np
 from fastdbm._utils.types import Bools, Floats, Ints
 from fastdbm.space._layout import Layout
 
-# That a point has among as many random points as there are trials. It sets the bandwidth: with 1,
-# the rim of a crowd weighs too much.
+# The density's bandwidth is such that, if the trials were random, each would have so many
+# neighbours. With 1, the rim of a crowd weighs too much.
 _NEIGHBOURS = 3
 _CROWDED = 4 / 3  # times as many close pairs as random points have; those seldom reach it
 _MAX_COMPARED = 128  # trials, whose 8,000 pairs tell whether they crowd
@@ -19,10 +19,11 @@ _TIE = 1e-9  # distances that differ by less are equal but for rounding
 
 
 class Crowding(NamedTuple):
-    """With these, means over the trials estimate means over the space."""
+    """Weights that turn means over the trials into estimates of means over the space."""
 
     weights: Floats  # inverse densities, with a mean of 1
-    is_near: Bools | None  # nearer than a random point is to a trial; None if they do not crowd
+    # Whether two trials are closer than a typical random point is to its nearest trial.
+    is_near: Bools | None  # None if the trials do not crowd
 
     @classmethod
     def of(cls, layout: Layout, points: Floats) -> "Crowding":
@@ -40,8 +41,11 @@ class Crowding(NamedTuple):
         return cls(weights / weights.mean(), distances <= buffer + _TIE)
 
     def blocks(self, rows: slice) -> Iterator[tuple[Ints, Bools]]:
-        """Sets of trials to leave out together, and which of each to score. Each of these rows is
-        scored once, and the weightiest with no trial near it. Spread trials need none."""
+        """Blocks of trials to hold out together, each with a mask of those to score.
+
+        A block is a trial and all that are near it, from the greatest weight down. Each of the
+        `rows` is scored once. There are no blocks if the trials do not crowd.
+        """
         if self.is_near is None:
             return
         is_due = np.zeros(len(self.weights), bool)
@@ -54,6 +58,7 @@ class Crowding(NamedTuple):
 
 
 def _are_crowded(layout: Layout, points: Floats, rng: np.random.Generator) -> bool:
+    """Whether the trials have clearly more close pairs than random points have."""
     compared = points[:_MAX_COMPARED]
     random = _pair_distances(layout, layout.draws(_MAX_COMPARED, rng))
     place = int(len(random) * _NEIGHBOURS / len(compared))
@@ -63,7 +68,7 @@ def _are_crowded(layout: Layout, points: Floats, rng: np.random.Generator) -> bo
 
 
 def _bandwidth(random_distances: Floats, n: int) -> float:
-    """By bisection of its logarithm."""
+    """The kernel's width at which one of n random points has `_NEIGHBOURS`, by bisection."""
     low, high = 1e-7, 1e4
     for _ in range(12):
         middle = (low * high) ** 0.5
@@ -79,7 +84,10 @@ def _pair_distances(layout: Layout, points: Floats) -> Floats:
 
 
 def _squared_distances(layout: Layout, left: Floats, right: Floats) -> Floats:
-    """A column adds about 2 between random points. An absent one lies in the middle."""
+    """Squared distances from each left point to each right one.
+
+    A column adds about 2 between random points. An absent value counts as the column's middle.
+    """
     counts, is_axis = layout.counts, layout.is_ordered | (layout.counts <= 2)
     is_axis |= layout.gathered(lambda each: each.is_permutation, bool)
     a, b = (np.nan_to_num(layout.quantiles(each) - 0.5) for each in (left, right))

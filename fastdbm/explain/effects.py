@@ -33,7 +33,7 @@ class Effect(NamedTuple):
 
 
 class Effects:
-    """In the process's standardised units. The deviations are those of `uncertain`."""
+    """Works out main effects, in standardised units, with deviations from `uncertain`."""
 
     def __init__(self, basis: Basis, posterior: EffectsPosterior, uncertain: EffectsPosterior):
         self._basis, self._posterior, self._whitener = basis, posterior, uncertain.whitener

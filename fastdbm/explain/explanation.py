@@ -28,7 +28,9 @@ from fastdbm.trials._text import text_of
 from fastdbm.trials._trials import Trials
 
 MIN_TRIALS = 6  # two to a fold
-_EXTREME_ONE_IN = 30  # so few hold a quarter of a normal variance, and are blamed from a half
+# The most extreme of so many trials holds about a quarter of a normal variance. If such trials
+# hold over half, the caveat blames them.
+_EXTREME_ONE_IN = 30
 _MIN_SHARE = 0.001  # of an interaction that is listed
 _MAX_PRINTED = 10
 
@@ -186,8 +188,11 @@ class Explanation:
         return "\n".join(lines)
 
     def _uncertain(self) -> EffectsPosterior:
-        """The process that is split, but knowing no more than the trials tell. A distilled one has
-        seen many exact predictions, so they get the noise that makes them worth as much."""
+        """The process from which the effects' deviations are read.
+
+        A distilled process has seen many exact predictions, and would be too sure. So they get
+        enough noise to be worth no more than the trials.
+        """
         split, weights = self._split, self._weights
         if not self._fit.warping:
             return split
@@ -197,7 +202,7 @@ class Explanation:
         return EffectsPosterior(split.terms, variances, split.features, np.zeros(n_points))
 
     def _coordinates(self, trials: Trials) -> Floats:
-        """NaN for a variable that a trial lacks, which then counts as having its average effect."""
+        """The trials' points. A variable that one lacks is NaN, and has its average effect."""
         points = self._schema.coding.points(trials._rows.strings)
         is_outside = trials._rows.is_outside
         if is_outside is not None and is_outside.any():
@@ -207,7 +212,7 @@ class Explanation:
         return points
 
     def _within_ranges(self, trials: Trials, rows: Ints) -> Ints:
-        """Without those past a bound or at an option that is gone, where the basis is blind."""
+        """The rows, without those past a bound or at an option that is gone."""
         if (is_outside := trials._rows.is_outside) is None:
             return rows
         points = self._coordinates(trials._taken(outside := rows[is_outside[rows]]))
@@ -234,10 +239,11 @@ class Explanation:
     def _shares(
         self, parts: VarianceParts
     ) -> tuple[dict[Any, float], list[tuple[tuple[Any, ...], float]]]:
-        """By variable, of the model's variance and the held-out error together.
+        """The importances and the interactions, summed from columns to variables.
 
-        A model that varies more than the trials do is extrapolating, which explains no more. Nor
-        does a model explain less than its score.
+        A share is of the model's variance and its held-out error together. A model that varies more
+        than the trials do is extrapolating, which earns it no more; and the shares never sum to
+        less than the score.
         """
         names = list(self._schema.columns)
         starts = np.array([columns.start for columns in self._schema.columns.values()])
@@ -271,7 +277,10 @@ def _is_one_row(params: Any) -> bool:
 
 
 def _standardised(values: Floats, weights: Floats) -> tuple[Floats, float, float]:
-    """With the weighted mean and deviation of the first ones, however large or small the values."""
+    """The standardised values, their centre and their unit, safe from overflow.
+
+    The mean and the deviation are weighted, and are those of the first `len(weights)` values.
+    """
     size = math.ldexp(1.0, math.frexp(np.abs(values).max())[1] - 1)
     scaled = values / size
     if not np.ptp(scaled[: len(weights)]):

@@ -14,7 +14,8 @@ from fastdbm.explain.tuning import tuned
 from fastdbm.explain.warping import ShiftedLog, moments
 from fastdbm.space._layout import Layout
 
-_ROWS_PER_ROOT = 12  # of the number of trials: the cubic cost then grows little faster than a run
+# The process holds so many times √n of n trials. Its cubic cost then grows little faster than n.
+_ROWS_PER_ROOT = 12
 _WIDE = 16  # columns, beyond which that cost may also grow in proportion to them
 _ALWAYS_HELD = 256  # trials, whose fit takes milliseconds
 _MAX_ROWS = 1800  # in the process, whose fit then takes seconds
@@ -25,14 +26,14 @@ _FOLDS = 3
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _MIN_SCORED = 120, 60
 _MIN_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of noise passes 4
-# Scores that noise does not reach on so many trials. They count where most trials are alike, so
-# that their ranks say little.
+# Pairs of a score and a number of trials, on which noise does not reach that score. They are the
+# test of chance where most values are alike, so that ranks say little.
 _PLAIN_SCORES = (0.5, 25), (0.3, 80)
 LEVEL, Z = 0.9, 1.645  # an interval's coverage, and the normal deviations on each side for it
 
 POOR_SCORE = 0.5  # below it, the model misses more than it explains
-# The logarithm is tried where crowded trials score under the first; or to mend a poor fit to
-# others, if they are skewed by the second. Elsewhere it gained 0.01 of R², for twice the time.
+# The logarithm is tried on crowded trials that score under `_GOOD_SCORE`, and on spread ones that
+# score poorly and have `_MIN_SKEW`. Elsewhere it gained 0.01 of R², for twice the time.
 _GOOD_SCORE, _MIN_SKEW = 0.98, 1.0
 _LOG_ERROR = 0.9  # times the plain error, at most; a tie goes to the model that splits exactly
 
@@ -74,8 +75,11 @@ def sample(values: Floats, layout: Layout) -> tuple[Ints, int]:
 
 
 def _in_folds(values: Floats) -> Ints:
-    """Their order. If one fold has all that differ from the rest, they are dealt among the folds,
-    or nothing could be learnt without it."""
+    """An order of the values in which consecutive runs serve as folds.
+
+    It is the given one, unless a fold holds all that differ from the rest. Nothing could be learnt
+    without that fold, so they are then dealt out among the folds.
+    """
     n = len(values)
     folds = [slice(k * n // _FOLDS, (k + 1) * n // _FOLDS) for k in range(_FOLDS)]
     if all(np.ptp(np.delete(values, fold)) for fold in folds):
@@ -85,9 +89,10 @@ def _in_folds(values: Floats) -> Ints:
 
 
 def fitted(basis: Basis, features: Floats, values: Floats, crowding: Crowding) -> HeldOutFit:
-    """To standardised values or to their logarithm, whichever predicts better over the space.
+    """The fit to standardised values or to their logarithm, whichever predicts better.
 
-    Values beyond those that `crowding` weighs only help to choose the terms.
+    The process holds the trials that `crowding` weighs. Any later ones only help to choose its
+    terms.
     """
     plain, weights = _fitted(basis, features, values, crowding, None), crowding.weights
     to_beat = 1 - _LOG_ERROR * (1 - plain.score)
@@ -106,8 +111,13 @@ def fitted(basis: Basis, features: Floats, values: Floats, crowding: Crowding) -
 def _fitted(
     basis: Basis, features: Floats, values: Floats, crowding: Crowding, warping: ShiftedLog | None
 ) -> HeldOutFit:
-    """A scored trial had no part in the terms or the variances. Where trials crowd, it is predicted
-    without its neighbours, as a random point would be, and weighs as much as it stands for."""
+    """One fit, scored by cross-validation.
+
+    The terms and the variances are tuned without the fold that is scored. Each trial of that fold
+    is then predicted from all others, which gives `local_score`. Where trials crowd, it is also
+    predicted without its neighbours, as a random point would be, and those errors are weighted to
+    give `score`.
+    """
     weights, n_held = crowding.weights, len(crowding.weights)
     warped = warping.warp(values) if warping else values
     held, targets, values = (
@@ -164,7 +174,10 @@ def _r_squared(values: Floats, errors: Floats, weights: Floats) -> float:
 
 
 def _conformal_quantile(misses: Floats, weights: Floats) -> float:
-    """What a new miss stays under, with a chance of `LEVEL`. It has a typical trial's weight."""
+    """The size that a new miss stays under with a chance of `LEVEL`.
+
+    The new miss is given a typical trial's weight.
+    """
     order, total = misses.argsort(), weights.sum()
     place = weights[order].cumsum().searchsorted(LEVEL * (total + weights @ weights / total))
     return float(misses[order[min(place, len(order) - 1)]])

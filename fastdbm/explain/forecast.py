@@ -25,8 +25,8 @@ from fastdbm.trials._trials import Trials
 _MAX_TRIALS = 300  # the latest; six fits to so many take about a second
 _LOG_NOISE, _STEPS = -4.0, 30  # a lab's noise is about a seventh of the spread; steps of L-BFGS
 _ROUND, _N_ROUNDS = 4, 5  # trials that are predicted together, and how often: the latest 20
-# Beside those misses stand so many of a model that is too sure by this factor, which is typical.
-# They decide while the trials are few.
+# The real misses are pooled with so many made-up ones, of a model that is too sure by a typical
+# factor. They decide the scale while the trials are few.
 _N_TYPICAL, _TYPICAL_FACTOR = 10, 1.5
 
 
@@ -57,7 +57,7 @@ def forecast(trials: Trials, measure: str, points: Sequence[Params]) -> tuple[Fl
 
 
 def _predicted(prior: Prior, features: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """At the features beyond those that have values, with the noise."""
+    """A new trial's mean and deviation at the features after the first `len(values)`."""
     n, centre, size = len(values), values.mean(), np.ptp(values)
     unit = size * ((values - centre) / size).std()  # whose squares cannot overflow
     outputs = (values[:, None] - centre) / unit

@@ -10,7 +10,7 @@ _LARGEST = 1e300  # beyond it lie stand-ins for infinity, whose differences over
 
 
 def measured(trials: Trials, name: str) -> Floats:
-    """Its value in each trial; NaN where the trial failed, or the value is missing or infinite.
+    """That measure of each trial; NaN if the trial failed, or it is missing or infinite.
 
     A stopped trial has its forecast, for the complete ones alone would show only the best region.
     """

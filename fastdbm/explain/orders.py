@@ -34,14 +34,17 @@ class OrderEffect:
         self._values = np.concatenate([self._weights @ each for _, each in self._features()])
 
     def excess_variance(self) -> float:
-        """Over the sum of its squared weights, which it would be if they were orthogonal."""
+        """The effect's variance, less what it would be if its functions were orthogonal."""
         as_orthogonal = self._weights * self._basis.amplitudes[self.functions]
         presence = self._basis.presence[self._order.places.start]
         return float(presence * self._values.var() - as_orthogonal @ as_orthogonal)
 
     def terms(self, names: Sequence[str]) -> tuple[list[str], Floats]:
-        """Their labels, the weightiest first; and as a column each, the combination of the
-        functions' weights that is its coefficient when the effect is regressed on them all."""
+        """The labels of the terms that matter most, and a column of contrasts for each.
+
+        A column times the functions' weights is that term's coefficient, when the effect is
+        regressed on all the terms.
+        """
         labels, regressors, costs = self._candidates(names)
         regressors = regressors - regressors.mean(axis=0)
         chosen = _stepwise_selection(regressors, self._values - self._values.mean(), costs)
@@ -50,9 +53,10 @@ class OrderEffect:
         return [labels[i] for i in chosen], np.asarray(contrasts)
 
     def _candidates(self, names: Sequence[str]) -> tuple[list[str], Floats, Ints]:
-        """What the model weighs most, each as a regressor from 0 to 1; and how many names it has.
+        """The labels, regressors and costs of the terms that the model weighs most.
 
-        A precedence mimics the places of both its names, so it has to explain twice as much.
+        A regressor runs from 0 to 1, and a cost is the number of names in the term. A precedence
+        mimics the places of both its names, so it has to explain twice as much.
         """
         order, owners = self._order, self._basis.owners[self.functions]
         sizes = np.bincount(owners, self._weights**2)
@@ -75,8 +79,10 @@ class OrderEffect:
 
 
 def _stepwise_selection(regressors: Floats, values: Floats, costs: Ints) -> list[int]:
-    """At least one of the centred columns. Each adds most to a least-squares fit, for its cost;
-    and those that later ones have made needless are dropped."""
+    """The indices of one or more centred regressors that fit the values by least squares.
+
+    Each that is added gains most for its cost. Those that later ones make needless are dropped.
+    """
     chosen: list[int] = []
     least, residuals = _MIN_GAIN * values @ values, regressors
     while len(chosen) < _MAX_TERMS:

@@ -94,8 +94,7 @@ class EffectsPosterior:
         return covariances @ self.alpha, np.maximum(prior - known, 0) + variances.noise
 
     def left_out(self, values: Floats) -> tuple[Floats, Floats]:
-        """For each row of values, each one's error when it is predicted from the others; and the
-        variances of those errors."""
+        """Leave-one-out errors for each row of values, and the variances of those errors."""
         variances = 1 / np.einsum("ij,ij->j", self.whitener, self.whitener)
         return values @ self.whitener.T @ self.whitener * variances, variances
 
@@ -117,7 +116,7 @@ class EffectsPosterior:
         return inverse
 
     def single_variances(self) -> Floats:
-        """Of each function's own weight: a + s ρ."""
+        """The prior variance of each function's own weight: a + s ρ."""
         terms, variances = self.terms, self.variances
         each = variances.product * self.relevances()
         each[terms.singles] += variances.blocks[terms.blocks[: len(each)]]

@@ -53,7 +53,7 @@ class Relations(NamedTuple):
         return np.where(np.isnan(gaps), np.nan, gaps == (kinds != AT))
 
     def chances(self) -> Floats:
-        """That a random order has each."""
+        """The chance that a random order has each relation."""
         return np.array([0.5, 2 / self.n_names, 1 / self.n_names, 1 / self.n_names])[self.kinds]
 
     def label(self, flag: int, names: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ _ROUNDS = 8  # of that search; each takes away variance that hid weaker pairs
 
 
 def terms_for(basis: Basis, features: Floats, values: Floats, most_pairs: int) -> EffectTerms:
-    """Every term in a narrow space. In a wide one, those for which these trials speak."""
+    """The terms of a process: all in a narrow space, and in a wide one the best supported."""
     owners = basis.owners
     columns, places, sizes = np.unique(owners, return_inverse=True, return_counts=True)
     if len(columns) <= _MAX_CROSSED:
@@ -38,10 +38,10 @@ def terms_for(basis: Basis, features: Floats, values: Floats, most_pairs: int) -
 
 
 def _dominant_pair(features: Floats, values: Floats) -> Ints:
-    """As two rows: the pair that follows the values clearly better than any feature, if one does.
+    """The pair of features whose product fits clearly better than any one, as two rows.
 
-    A search leaves only a handful of trials on the bad side of such a pair. Without a variance of
-    its own, the tuning would take them for noise.
+    The rows are empty if there is none. A search leaves only a handful of trials on the bad side of
+    such a pair. Without a variance of its own, the tuning would take them for noise.
     """
     n, centred = len(values), values - values.mean()
     features = np.vstack([np.ones(n), features])  # so that the first row of products is the singles
@@ -89,12 +89,12 @@ def _forward_selection(
 
 
 def _squared_z(sums: Floats, sums_of_squares: Floats) -> Floats:
-    """Of sums over their own standard errors, so that one outlier cannot make a large one."""
+    """The z² of sums, by their own standard errors, so that no one outlier makes it large."""
     return sums**2 / (sums_of_squares + 1e-12)
 
 
 def _residuals(regressors: Floats, values: Floats) -> Floats:
-    """With a little ridge, since regressors may coincide."""
+    """The residuals of a least-squares fit, with a little ridge as regressors may coincide."""
     regressors = regressors - regressors.mean(axis=1, keepdims=True)
     gram = regressors @ regressors.T + 1e-3 * np.eye(len(regressors))
     residuals: Floats = values - np.linalg.solve(gram, regressors @ values) @ regressors

@@ -19,8 +19,11 @@ class VarianceParts(NamedTuple):
 
 
 def parts_of(basis: Basis, posterior: EffectsPosterior) -> VarianceParts:
-    """A pair's variance is halved, as in Shapley effects (Owen, 2014). That of the higher orders is
-    shared in proportion to how much of it each column is in."""
+    """The variance of the posterior mean, by column and by interaction.
+
+    A pair's variance is halved, as in Shapley effects (Owen, 2014). That of the higher orders is
+    shared in proportion to how much of it each column is in.
+    """
     owners, n_columns = basis.owners, basis.layout.n_columns
     terms, variances, alpha = posterior.terms, posterior.variances, posterior.alpha
     # An orthonormal function's weight is a variance, times its row of this, times α.
@@ -48,8 +51,10 @@ def parts_of(basis: Basis, posterior: EffectsPosterior) -> VarianceParts:
 
 
 def _parts_of_product(blocks: list[Floats], alpha: Floats, elsewhere: float) -> VarianceParts:
-    """Of its orders above one. A set's variance is αᵀ G α, where G is the elementwise product of
-    its columns' Gram matrices."""
+    """The variance in the product's interactions, of two columns or more.
+
+    A set's variance is αᵀ G α, where G is the elementwise product of its columns' Gram matrices.
+    """
     stacked, edges = np.concatenate(blocks), np.cumsum([0, *map(len, blocks)])
     singles = np.add.reduceat((stacked @ alpha) ** 2, edges[:-1])
     squares = ((stacked * alpha) @ stacked.T) ** 2

@@ -22,16 +22,18 @@ _MAX_CELLS = 2**23  # candidates times features, which bounds a wide space's tim
 class ShiftedLog(NamedTuple):
     """The standardised log(side × value + shift)."""
 
-    side: float  # of the long tail
+    side: float  # +1 if the long tail is the upper one, and otherwise −1
     shift: float
     centre: float
     unit: float
-    highest: float  # logarithm of a trial; beyond it, a small error would grow into a large one
+    highest: float  # the trials' largest logarithm, which caps predictions lest errors explode
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "ShiftedLog":
-        """For standardised values, of which the first have these weights. The logarithm's zero lies
-        as far beyond the short end as the median lies within it."""
+        """The warping for standardised values, of which the first have these weights.
+
+        The logarithm's pole lies as far beyond the short tail's end as the median lies within it.
+        """
         n = len(weights)
         side = 1.0 if weights @ values[:n] ** 3 >= 0 else -1.0
         values = side * values
@@ -60,9 +62,10 @@ def moments(values: Floats, weights: Floats) -> tuple[float, float]:
 def distilled(
     basis: Basis, warped: EffectsPosterior, warping: ShiftedLog
 ) -> tuple[EffectsPosterior, float]:
-    """A process whose mean follows the unwarped one's, and so splits in closed form; and its unit.
+    """A process that mimics the warped one in the measure's own scale; and its unit.
 
-    It is fitted to predictions at random points, half of them drawn by how far out they lie.
+    Only such a process has a variance that splits in closed form. It is fitted to predictions at
+    random points, half of which are drawn by how extreme their prediction is.
     """
     rng = np.random.default_rng(0)
     n = max(_DISTILLED, min(_CANDIDATES, _MAX_CELLS // len(basis.owners)))

@@ -117,7 +117,10 @@ def explained(result: "ResultLike | Explanation", measure: str | None) -> Explan
 def effect_panels(
     explanation: Explanation, names: list[Any] | None = None
 ) -> list[tuple[Any, Callable[["Axes"], None]]]:
-    """Titles, and functions that draw on one scale. With no names given, flags share a panel."""
+    """Each panel's title, and a function that draws it. All have the same scale.
+
+    With no `names`, the variables that matter most are drawn, and flags share a panel.
+    """
     variables, shares = explanation._schema.variables, explanation.importances
     flags = []
     if names is None:
@@ -218,7 +221,7 @@ def _draw_shares(
 
 
 def _label_bars(labels: list[str], ax: "Axes") -> None:
-    """From the top down, with room for four, so that two bars are not fat."""
+    """Label the bars from the top down. There is room for four, so that two are not fat."""
     middle, reach = (len(labels) - 1) / 2, max(4, len(labels)) / 2
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(middle + reach, middle - reach)

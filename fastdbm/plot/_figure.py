@@ -96,7 +96,7 @@ PICTURE = Kind("a picture that fastdbm drew", _has_the_mark)
 
 
 def as_text(label: str) -> str:
-    """Matplotlib reads what stands between dollar signs as mathematics."""
+    """The label with its dollar signs escaped, or matplotlib would read it as mathematics."""
     return label.replace("$", r"\$")
 
 

@@ -122,7 +122,7 @@ def _draw_parallel_axes(trials: Trials, rows: Ints, ax: "Axes") -> None:
 
 
 def thinned(rows: Ints, most: int) -> Ints:
-    """Evenly, with both ends kept."""
+    """At most so many of the rows, evenly spaced and with both ends kept."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.int64)]
 
 
@@ -139,6 +139,7 @@ def axis_label(trials: Trials, name: str) -> str:
 
 
 def finish(ax: "Axes") -> None:
+    """Lighten the frame, and put a legend above the axes."""
     lighten(ax, "both")
     if n_entries := len(ax.get_legend_handles_labels()[0]):
         ax.legend(

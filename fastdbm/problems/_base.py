@@ -97,7 +97,7 @@ class Problem(ABC):
         return None
 
     def _identity(self) -> str:
-        """Tells one instance from another, whatever their names."""
+        """Its class and a checksum of its arrays, which tell instances apart."""
         checksum = 0
         for name, part in vars(self).items():
             if name.startswith("_") and isinstance(part, np.ndarray):
@@ -106,7 +106,7 @@ class Problem(ABC):
 
 
 def _is_unaligned(part: object) -> bool:
-    """Unpickled in place, as by dask, an array may lie where the kernels cannot read it."""
+    """Whether it is an array that the kernels cannot read, as dask's unpickling may leave."""
     return isinstance(part, np.ndarray) and not part.flags.aligned
 
 
@@ -115,7 +115,7 @@ def check_size(n_bits: object) -> int:
 
 
 def rounding_tolerance(weights: Floats) -> float:
-    """Sums of whole numbers are exact; others depend on their order."""
+    """The relative error to allow in a sum of the weights: 0 if they are whole numbers."""
     is_exact = (weights == np.round(weights)).all() and np.abs(weights).sum() < 2**52
     return 0.0 if is_exact else 1e-9
 

@@ -34,7 +34,10 @@ def exact_maximum(neighbors: Ints, tables: Floats, max_width: int = 20) -> float
 
 
 def _elimination_order(neighbors: Ints, max_width: int) -> tuple[list[int], int] | None:
-    """Fewest neighbours first; and the most variables that one table will have."""
+    """An order of elimination, and the most variables that one table will have.
+
+    The variable with the fewest neighbours goes first. It is None if the work would be too great.
+    """
     linked: dict[int, set[int]] = defaultdict(set)
     for row in neighbors.tolist():
         for variable in row:

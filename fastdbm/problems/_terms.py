@@ -71,7 +71,7 @@ Form = QuadraticTerms | Tables | Clauses
 
 
 def _of_tables(variables: Int32s, tables: Floats) -> Terms:
-    """By the Walsh-Hadamard transform of each table."""
+    """The tables as products of spins, by the Walsh-Hadamard transform of each."""
     n_tables, width = variables.shape
     weights = tables.reshape(n_tables, *[2] * width)
     for axis in range(1, width + 1):
@@ -85,7 +85,7 @@ def _of_tables(variables: Int32s, tables: Floats) -> Terms:
 
 
 def _of_clauses(literals: Int32s, bounds: Ints, weights: Floats) -> Terms:
-    """A clause is falsified by one pattern, unless it is empty or holds a bit both ways."""
+    """The pattern that falsifies each clause, unless it is empty or holds a bit both ways."""
     owners = np.arange(len(weights)).repeat(np.diff(bounds))
     literals = literals[bounds[0] : bounds[-1]]
     keys = np.sort(owners << 32 | 2 * (np.abs(literals) - 1) + (literals < 0))
@@ -99,7 +99,7 @@ def _of_clauses(literals: Int32s, bounds: Ints, weights: Floats) -> Terms:
 
 
 def _products(members: Ints | Int32s, weights: Floats) -> Terms:
-    """From a row of bits a term, padded with -1. Terms on the same bits are merged."""
+    """Terms from rows of bits that are padded with -1. Those on the same bits are merged."""
     members = np.sort(members).astype(np.int64)
     order = np.lexsort(members.T)
     members = members[order]

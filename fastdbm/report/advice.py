@@ -36,7 +36,7 @@ class Adviser(NamedTuple):
     source: Source
 
     def advice(self) -> list[Advice]:
-        """The most pressing first."""
+        """All the advice that applies, the most pressing first."""
         steps = (
             self._limits,
             self._missing_measures,
@@ -135,7 +135,10 @@ class Adviser(NamedTuple):
             yield Advice("Look into the failures.", f"{share:.0%} of the trials gave no value.")
 
     def _confirmation(self) -> Iterator[Advice]:
-        """A program that the run called has been checked for noise, and an experiment has not."""
+        """Advice to repeat the best trial, if it may be noisy and was tried only once.
+
+        A run checks an objective that it calls for noise, but cannot check told results.
+        """
         trials = self.result.trials
         may_be_noisy = trials._table.has_noise or np.isnan(trials[self.best].seconds)
         if may_be_noisy and len(trials._twins(self.best)) == 1:
@@ -163,7 +166,7 @@ class Adviser(NamedTuple):
         ]
 
     def _better_among(self, is_chosen: Any) -> int | None:
-        """The place of the one with the best value, if that beats the best trial's."""
+        """The place of the chosen trial with the best value, if that beats the result's."""
         sign, values = self.result.trials._ranking.sign, self.result.trials._rows.values
         gains = np.where(is_chosen & ~np.isnan(values), sign * values, -np.inf)
         return int(gains.argmax()) if gains.max() > sign * self.result.fun else None

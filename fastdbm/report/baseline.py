@@ -29,7 +29,7 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of(cls, given: Any, trials: Trials) -> "Baseline | None":
-        """From a value or a point. None stands for the first initial point, if there was one."""
+        """The baseline for a value or a point. None stands for the first initial point, if any."""
         table = trials._table
         if given is None:
             origins = table.origin_codes(trials._places)
@@ -60,7 +60,7 @@ class Baseline(NamedTuple):
 
     @classmethod
     def _measured(cls, position: int, trials: Trials) -> "Baseline":
-        """By all the trials of that one's point."""
+        """The baseline at that trial's point, with the means of all trials there."""
         twins = trials._twins(position)
         first, rows = trials[int(twins[0])], trials._taken(twins)._rows
         rows = rows.take(np.isfinite(rows.values))
@@ -77,7 +77,7 @@ class Baseline(NamedTuple):
         )
 
     def estimated_by(self, explanation: Explanation | None) -> "Baseline":
-        """With the model's value, if it is a point of the space that was never evaluated."""
+        """This baseline, with the model's estimate if its point was never evaluated."""
         point = self.x if self.params is None else self.params
         if explanation is None or self.place is not None or point is None:
             return self

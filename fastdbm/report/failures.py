@@ -20,7 +20,10 @@ class Cause(NamedTuple):
 
 
 def causes_of(trials: Trials) -> list[Cause]:
-    """The commonest first. Of too many, those that differ only in their numbers count as one."""
+    """The causes of the trials' failures, the commonest first.
+
+    If there are too many to show, those that differ only in their numbers count as one.
+    """
     (failed,) = trials._rows.has_failed.nonzero()
     codes = picked(trials._table.records.errors, np.asarray(trials._places)[failed])
     _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)

@@ -83,7 +83,7 @@ def write_report(
 
 
 def _is_report(path: Path) -> bool:
-    """By its first line and its footer, which every release has written."""
+    """Whether the file has the first line and the footer that every release has written."""
     is_page = head(path, 64).lstrip().startswith(b"<!doctype html>")
     return is_page and bool(_FOOTER.search(head(path, _MAX_BYTES)))
 
@@ -151,7 +151,10 @@ def _explained(result: "ResultLike", measure: str) -> Explained:
 
 
 def _place_of(result: "ResultLike", scores: Floats) -> int:
-    """Of the best trial at that point, which under noise need not be the best of all."""
+    """The place of the best trial at the result's point.
+
+    Under noise, a trial at another point may have a better score.
+    """
     table, rows = result.trials._table, result.trials._rows
     point = result.x if result.params is None else result.params
     strings = read_points(point, Domain(table.schema or table.n_bits), "the best point").strings
@@ -160,20 +163,20 @@ def _place_of(result: "ResultLike", scores: Floats) -> int:
 
 
 def _message(result: "ResultLike", has_a_state: bool) -> str:
-    """Trials that were only told are no run that could be going, which its first sentence says."""
+    """The result's message. Trials that were only told lose the sentence on the run's state."""
     is_true = has_a_state or result.stop_reason is not None
     return result.message if is_true else result.message.partition(". ")[2]
 
 
 def _days(trials: Trials) -> list[date]:
-    """Those of the first trial and of the last, as far as they are known and differ."""
+    """The dates of the first trial and of the last, as far as they are known and differ."""
     started = picked(trials._table.records.started, trials._places)
     known = started[(started >= 0) & (started < _LATEST)]
     return sorted({*map(date.fromtimestamp, (known.min(), known.max()) if len(known) else ())})
 
 
 def _rounded(value: float, deviation: float | None) -> str:
-    """An estimate has no more digits than its deviation warrants."""
+    """The value as text, with no more digits than its deviation warrants."""
     return text_of(to_two_digits_of(deviation, value) if deviation else value)
 
 

@@ -21,7 +21,10 @@ _STYLE = {
 
 
 def picture(draw: Callable[["Axes"], object], width: float, height: float) -> str:
-    """For an `img`, in which nothing can run or be fetched. The size is in inches."""
+    """A data URL of the drawing, as SVG of that size in inches.
+
+    It is meant for an `img`, in which nothing can run or be fetched.
+    """
     from matplotlib import style
 
     svg = io.BytesIO()

@@ -26,7 +26,7 @@ class SearchedRange(NamedTuple):
 
 
 def ranges_of(trials: Trials, best: int | None) -> list[SearchedRange]:
-    """Of the first variables, and of the rules among them. `best` is the best trial's place."""
+    """A row for each of the first variables and constraints. `best` is that trial's place."""
     if (schema := trials._table.schema) is None:
         return [SearchedRange("x", f"{trials._table.n_bits:,} bits")]
     point = np.full(schema.layout.n_columns, np.nan)
@@ -55,7 +55,7 @@ def ranges_of(trials: Trials, best: int | None) -> list[SearchedRange]:
 
 
 def _range(name: Any, variable: Variable, coordinates: Floats) -> SearchedRange:
-    """With the place of those coordinates, which are NaN if the variable is absent."""
+    """The variable's range, and where in it the coordinates lie. They are NaN if it is absent."""
     if (total := variable.total) is not None:
         text = f"{len(variable.parts)} parts that sum to {text_of(total.amount)}"
         if total.max_size < len(variable.parts):

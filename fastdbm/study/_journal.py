@@ -15,7 +15,7 @@ _HEADER = {"fastdbm_study": _FORMAT}
 
 
 class RunJournal:
-    """Without a path it only remembers."""
+    """A study's finished runs. They are also appended to the file at `path`, if there is one."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
@@ -26,6 +26,7 @@ class RunJournal:
             self._load(path)
 
     def check(self, series: Series) -> None:
+        """Refuse a series whose labels the journal knows with another problem or other settings."""
         labels = series.problem_label, series.method_label
         if self._fingerprints.get(labels, series.fingerprint) != series.fingerprint:
             raise ValueError(
@@ -81,7 +82,7 @@ def _run_of(record: dict[str, Any]) -> Run:
 
 @contextmanager
 def open_journal(path: Path | None) -> Iterator[RunJournal]:
-    """Holds a lock, since two studies on one file would repeat each other's runs."""
+    """The journal at that path, locked, since two studies would repeat each other's runs."""
     if path is None:
         yield RunJournal()
         return

@@ -24,7 +24,7 @@ class StudyStopped(RuntimeError):
 def survey(
     series: Series, runs: int, journal: RunJournal
 ) -> tuple[list[Run], list[tuple[int, int]]]:
-    """The finished runs, and the (rung, seed) of those that are known to be needed."""
+    """The finished runs; and for each that is needed next, its size's index and its seed."""
     finished: list[Run] = []
     needed: list[tuple[int, int]] = []
     for rung, size in enumerate(series.sizes):
@@ -45,6 +45,7 @@ def complete(
     progress: bool | None,
     workers: int | None = None,
 ) -> list[Run]:
+    """Every run of the plan, once those that the journal lacks have been made and appended."""
     for series in plan:
         journal.check(series)
     total = None

@@ -67,7 +67,7 @@ class Series:
 
     @property
     def fingerprint(self) -> str:
-        """Tells apart, as far as is possible without evaluating, series that share labels."""
+        """A checksum that tells apart series with the same labels, without evaluating."""
         problem = self.problem
         optimum = f"{problem.optimum:.9g}"
         method = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(self.method))

@@ -26,7 +26,7 @@ class Parameter(NamedTuple):
 
 @dataclass
 class _Uses:
-    """Of one parameter. A set of trials is an int with a bit for each, so that it is quick."""
+    """How trials have used one parameter. For speed, a set of trials is an int's bits."""
 
     widest: BaseDistribution
     latest: BaseDistribution
@@ -52,7 +52,10 @@ class _Uses:
 
 
 class Inference:
-    """With `is_widest`, a parameter has every range that it has had, and not just today's."""
+    """Infers the space from finished trials, which are added one at a time.
+
+    With `is_widest`, a parameter spans every range that it has had, and not just today's.
+    """
 
     def __init__(self, is_widest: bool = False) -> None:
         self._is_widest = is_widest
@@ -68,7 +71,7 @@ class Inference:
             self._uses[name].add(bit, distribution, trial.params[name])
 
     def distributions(self, with_single: bool = False) -> dict[str, BaseDistribution]:
-        """By default, only of the parameters that have more than one value."""
+        """Each parameter's distribution. Those of one value are left out, unless `with_single`."""
         everyones = ((name, self._distribution(name)) for name in self._uses)
         return {name: each for name, each in everyones if with_single or not each.single()}
 
@@ -77,7 +80,7 @@ class Inference:
         return any(uses.n_fleeting > 1 for uses in self._uses.values())
 
     def parameters(self, names: Container[str]) -> dict[str, Parameter]:
-        """Those with these names, parents first."""
+        """The parameters with these names, and their conditions. Parents come first."""
         found: dict[str, Parameter] = {}
         for name, distribution in self.distributions(with_single=True).items():
             if name in names:

@@ -20,12 +20,15 @@ class Finished(NamedTuple):
 
     @classmethod
     def of(cls, trial: FrozenTrial, known: Iterable[str]) -> "Finished":
-        """Since Optuna 5, a complete trial meets the `known` constraints that it leaves out."""
+        """The trial with its constraints.
+
+        Since Optuna 5, a complete trial meets the `known` constraints that it leaves out.
+        """
         is_met = trial.state == TrialState.COMPLETE and hasattr(trial, "constraints")
         return cls(trial, dict.fromkeys(known if is_met else (), 0.0) | constraints_of(trial))
 
     def outcome(self, constraints: Iterable[str]) -> Outcome:
-        """A constraint is NaN if it is missing, as one that came later is."""
+        """The trial's outcome. A constraint that it lacks, such as a later one, is NaN."""
         values, curve = values_of(self.trial), curve_of(self.trial)
         if values is None:
             return Outcome(math.nan)
@@ -46,7 +49,10 @@ class StudyIdentity(NamedTuple):
         return cls(study._storage, study.study_name, senses_of(study))
 
     def is_of(self, study: Study, trials: list[FrozenTrial] | None, last: Finished | None) -> bool:
-        """A deleted study leaves its name free, so its `trials` must have the `last` one read."""
+        """Whether this is that study.
+
+        A deleted study leaves its name free, so its `trials` must also hold the `last` one read.
+        """
         if self != self.of(study):
             return False
         if trials is None or last is None:
@@ -74,7 +80,7 @@ def curve_of(trial: FrozenTrial) -> list[float]:
 
 
 def values_of(trial: FrozenTrial) -> Sequence[float] | None:
-    """A pruned trial's is its last report. None for a failure, and where that is no number."""
+    """The trial's values, or None if it has none. A pruned trial's is its last report."""
     if trial.state != TrialState.PRUNED:
         return trial.values if trial.state == TrialState.COMPLETE else None
     return [last for last in curve_of(trial)[-1:] if last == last] or None

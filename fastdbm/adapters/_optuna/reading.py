@@ -83,7 +83,10 @@ def _best(trials: list[FrozenTrial], sign: int) -> FrozenTrial | None:
 
 
 def _space(trials: list[FrozenTrial], best: FrozenTrial | None) -> Space:
-    """The best trial lies in it, even if no condition tells why it lacks some parameter."""
+    """A space that spans the trials, and in which the best one lies.
+
+    So a parameter that the best trial lacks is left out, unless a condition explains why.
+    """
     inference, declared = Inference(is_widest=True), dict[str, Any]()
     for trial in trials:
         inference.add(trial)

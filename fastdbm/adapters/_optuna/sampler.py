@@ -107,8 +107,11 @@ class OptunaSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        """For a new parameter; one whose range in this trial lacks the value that was chosen; and
-        one whose choices a storage would change."""
+        """A value for a parameter that `sample_relative` could not set.
+
+        That is a new parameter, one whose range in this trial lacks the value that was chosen, or
+        one whose choices a storage would change.
+        """
         with self._lock:
             search = self._history and self._history.is_of(study) and self._history.search
             chosen = search.params(trial.number) if search else {}
@@ -150,7 +153,7 @@ class OptunaSampler(BaseSampler):
     def _drawn(
         self, study: Study, trial: FrozenTrial, name: str, distribution: BaseDistribution
     ) -> Any:
-        """Seeded by the trial's number, so that no other worker or resumed study repeats it."""
+        """A random value, seeded by the trial's number so that no other worker repeats it."""
         seed = zlib.crc32(ascii((self._seed, trial.number, name)).encode())
         value = RandomSampler(seed).sample_independent(study, trial, name, distribution)
         if trial.number or not isinstance(distribution, FloatDistribution | IntDistribution):
@@ -159,7 +162,7 @@ class OptunaSampler(BaseSampler):
 
 
 def _fixed_values(study: Study, trial: FrozenTrial) -> dict[str, Any]:
-    """By a `PartialFixedSampler` round this one, by `enqueue_trial`, or by having been asked."""
+    """The values that a `PartialFixedSampler`, `enqueue_trial` or the trial has already set."""
     fixed, sampler = dict[str, Any](), getattr(study, "sampler", None)
     while isinstance(sampler, PartialFixedSampler):
         fixed, sampler = sampler._fixed_params | fixed, sampler._base_sampler

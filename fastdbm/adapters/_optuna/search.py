@@ -111,7 +111,10 @@ class Search:
             )
 
     def _suggested(self, fixed: Mapping[str, Any]) -> list[Point]:
-        """A fixed number outside today's range stands for its nearer end."""
+        """The next point with these values fixed, in a list that is empty if none is left.
+
+        A fixed number outside today's range stands for its nearer end.
+        """
         codes = {}
         for name, variable in self._variables.items():
             if name in fixed:
@@ -145,6 +148,7 @@ class Search:
         return {name: self._variables[name].value(code) for name, code in point.items()}
 
     def _news(self, finished: Sequence[Finished]) -> tuple[list[Point], list[Outcome]]:
+        """The points and the outcomes of the trials that have finished since the last call."""
         points: list[Point] = []
         outcomes: list[Outcome] = []
         for each in finished[self._n_read :]:
@@ -163,7 +167,7 @@ class Search:
         return points, outcomes
 
     def _running_point(self, trial: FrozenTrial) -> Point | None:
-        """None until it has claimed a point, or has a value for every parameter."""
+        """The trial's point; None until it has claimed one, or has set every parameter."""
         claim, params = trial.system_attrs.get(CLAIM, {}), {}
         for name, parameter in self.parameters.items():
             if name in claim and parameter.distribution._contains(claim[name]):
@@ -173,7 +177,7 @@ class Search:
         return point if point is not None and point.keys() <= params.keys() else None
 
     def _point(self, params: Mapping[str, Any], awaited: Point) -> Point | None:
-        """None if it lies outside the space.
+        """The params as a point of the space, or None if they lie outside it.
 
         A parameter that the trial did not ask for had no effect, so any value serves for it.
         """

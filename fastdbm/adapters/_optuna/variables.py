@@ -19,7 +19,7 @@ _MIDDLE_SHARE = 0.2  # of a range; not 0, so that studies with different seeds s
 
 
 class CodedChoices:
-    """Distinct numbers keep their order, as in a `Space`. Other choices are coded by place."""
+    """A categorical parameter. Distinct numbers are their own codes; others go by place."""
 
     def __init__(self, distribution: CategoricalDistribution) -> None:
         self.distribution = distribution
@@ -30,7 +30,7 @@ class CodedChoices:
         self.middle = self.declared[len(choices) // 2]
 
     def code(self, value: Any) -> Any:
-        """None for a value that is no choice."""
+        """The value's code, or None if it is no choice."""
         place = place_among(self.distribution, value)
         return None if place is None else self.declared[place]
 
@@ -58,7 +58,7 @@ class CodedRange:
             self.middle = low * math.sqrt(high / low) if distribution.log else (low + high) / 2
 
     def code(self, value: Any) -> Any:
-        """None for a value outside the range. One between two steps counts as the nearer."""
+        """The value's code, or None outside the range. Between two steps it is the nearer's."""
         low, high, step = self.distribution.low, self.distribution.high, self.distribution.step
         if not low <= (value := float(value)) <= high:
             return None
@@ -81,13 +81,13 @@ def variable_of(distribution: Any) -> Coded:
 
 
 def survives_storage(distribution: BaseDistribution) -> bool:
-    """A database gives tuples back as lists, and Optuna then finds that the choices differ."""
+    """Whether a database gives the choices back unchanged. It turns tuples into lists."""
     choices = getattr(distribution, "choices", ())
     return all(isinstance(choice, _PLAIN_CHOICES) for choice in choices)
 
 
 def place_among(distribution: CategoricalDistribution, value: Any) -> int | None:
-    """That of the choice which is the value, or which a storage has turned into it."""
+    """The value's index among the choices, even if a storage has changed it; or None."""
     try:
         return int(distribution.to_internal_repr(value))
     except ValueError:

@@ -21,7 +21,7 @@ class Triples(NamedTuple):
 def read_triples(
     file: TextFile, n_bits: int, count: int, first_index: int, is_triangle: bool = False
 ) -> Triples:
-    """In one triangle of a symmetric matrix, an entry off the diagonal stands for two."""
+    """The next `count` triples. With `is_triangle`, one off the diagonal will count twice."""
     # These grow with the lines that are really there, whatever the header claims.
     pairs, weights, line_numbers = array("i"), Weights(file, "a weight"), array("q")
     last_index = first_index + n_bits - 1

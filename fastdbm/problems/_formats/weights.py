@@ -11,7 +11,10 @@ _MAX_TOTAL = 1e300  # so that sums, and the small multiples of them that solvers
 
 
 class Weights:
-    """Numbers with a point or an exponent are taken to be approximate."""
+    """Collects weights, and refuses a total that would overflow or be rounded.
+
+    Numbers with a point or an exponent are taken to be approximate, so they may be rounded.
+    """
 
     def __init__(self, file: TextFile, what: str) -> None:
         self._file, self._what = file, what
