@@ -4,7 +4,7 @@ import math
 import os
 import reprlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from fastdbm._io.columns import typed_columns
 from fastdbm._io.text import FormatError
 from fastdbm._utils.types import Int32s
 from fastdbm.space._schema import naming
-from fastdbm.space._values import ABSENT, SCALARS, by_name, is_missing, plain_value
+from fastdbm.space._values import ABSENT, by_name, is_missing, plain_value
 from fastdbm.space.variables.levels import Levels
 from fastdbm.space.variables.options import OneOf
 
@@ -24,14 +24,28 @@ _MAX_OPTIONS = 4096  # of a column that becomes a list of options, which spreads
 
 
 def read_candidates(table: Any, ignored: Collection[Any] = ()) -> tuple[dict[Any, Any], Int32s]:
-    """What `Schema` takes. `ignored` columns, such as a known outcome, are no variables."""
-    columns = {name: cells for name, cells in _columns(table) if name not in ignored}
+    """A variable for each column that is not `ignored`, and each row's coordinates."""
+    columns = dict(_columns(table))
     try:
+        _drop(ignored, columns)
         return _coded(columns)
     except ValueError as error:
         if isinstance(table, str | os.PathLike):
             raise FormatError(f"{table}: {error}") from None
         raise
+
+
+def _drop(ignored: Collection[Any], columns: dict[Any, Any]) -> None:
+    """A name need not be a column. But one in other letter case would leave an outcome in."""
+    lacking = {str(name).casefold(): name for name in ignored if name not in columns}
+    for title in [*columns]:
+        if title in ignored:
+            del columns[title]
+        elif (name := lacking.get(str(title).casefold())) is not None:
+            raise ValueError(
+                f"the table has no column {name!r} to leave out, but has {title!r}; if they are "
+                "the same, give them one name"
+            )
 
 
 def _coded(columns: dict[Any, Any]) -> tuple[dict[Any, Any], Int32s]:
@@ -59,7 +73,7 @@ def _columns(table: Any) -> Iterable[tuple[Any, Any]]:
         return by_name(table).items()
     if isinstance(table, Mapping):
         for name, cells in table.items():
-            if isinstance(cells, str | set) or not isinstance(cells, Collection):
+            if isinstance(cells, str | Set | Mapping) or not isinstance(cells, Collection):
                 raise TypeError(f"the column {name!r} must be a list, not {reprlib.repr(cells)}")
         return table.items()
     if not hasattr(table, "columns"):
@@ -90,7 +104,8 @@ def _ranked(cells: Any) -> tuple[Any, Any]:
         return _variable(levels), np.fromiter(map(rank_of.get, values), np.int32, len(values))
     if all(map(_is_plain_number, values)):
         return _ranked(np.array(values))
-    distinct = {(type(v), v) if type(v) in SCALARS else id(v): v for v in values}
+    keys = [*map(_key, values)]
+    distinct = dict(zip(keys, values, strict=True))
     if len(distinct) > _MAX_OPTIONS:
         is_text = type(values[0]) is str
         are_odd = (type(v) is not str if is_text else not _is_plain_number(v) for v in values)
@@ -100,7 +115,17 @@ def _ranked(cells: Any) -> tuple[Any, Any]:
             f"row {row + 1:,} has {'nothing' if values[row] is None else reprlib.repr(values[row])}"
         )
     variable = OneOf([*distinct.values()])
-    return variable, [*map(variable.listing.find, values)]
+    coordinates = {key: variable.listing.find(value) for key, value in distinct.items()}
+    return variable, [coordinates[key] for key in keys]
+
+
+def _key(value: Any) -> Hashable:
+    """Equal for cells of one type that are equal, such as two copies of a date."""
+    try:
+        hash(value)
+    except TypeError:
+        return id(value)
+    return type(value), value
 
 
 def _is_plain_number(value: Any) -> bool:

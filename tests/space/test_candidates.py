@@ -109,3 +109,21 @@ def test_a_file_is_read_as_a_spreadsheet_saved_it(tmp_path, text):
 def test_a_bad_table_is_refused_with_the_cause(table, cause):
     with pytest.raises(ValueError, match=cause):
         Space.from_table(table)
+
+
+def test_a_column_that_is_a_dict_is_not_read_as_its_keys():
+    with pytest.raises(TypeError, match="'name' must be a list"):
+        Space.from_table(SMALL.to_dict())
+
+
+def test_an_outcome_is_left_out_or_its_other_spelling_is_named():
+    table = {"metal": ["Ni", "Co"], "Yield": [3, 4]}
+    assert [*Space.from_table(table, ignore=["Yield", "cost"]).sample()[0]] == ["metal"]
+    with pytest.raises(ValueError, match=r"no column 'yield'.*has 'Yield'"):
+        Space.from_table(table, ignore="yield")
+
+
+def test_a_long_table_may_have_a_few_dates():
+    days = pd.date_range("2020-01-01", periods=3)
+    space = Space.from_table(pd.DataFrame({"day": days.repeat(2000), "lot": range(6000)}))
+    assert all(p["day"] == days[p["lot"] // 2000] for p in space.sample(20, seed=0))
