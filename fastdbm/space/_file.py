@@ -96,7 +96,7 @@ def declarations(entries: dict[str, Any], folder: Path) -> tuple[dict[str, Any],
 def _is_meant_as_a_rule(table: Any) -> bool:
     """A variable may still be called constraint."""
     if isinstance(table, str):
-        return re.search("[<>=]=", table) is not None
+        return re.search(r"\w.*([<>≤≥]|[\s=]=)", table) is not None
     return isinstance(table, dict) and table.keys().isdisjoint(Variable.KINDS)
 
 

@@ -18,7 +18,7 @@ from fastdbm.space._candidates import read_candidates
 from fastdbm.space._conditions import count_points
 from fastdbm.space._domain import Domain
 from fastdbm.space._file import declarations, parsed
-from fastdbm.space._placing import placed, require_inside
+from fastdbm.space._placing import check_points, placed, require_inside
 from fastdbm.space._schema import Schema
 from fastdbm.space._values import as_dicts, by_name
 from fastdbm.space.variables.real import Real
@@ -180,6 +180,7 @@ class Space:
             raise TypeError(f"params must be a dict, not {params!r}")
         domain, rng = self._domain, np.random.default_rng(seed)
         point = placed(by_name([params]), 1, domain, is_strict=True)
+        check_points(point, self._schema, "params")
         assert point.coordinates is not None
         start = point.strings
         if point.faults:

@@ -81,3 +81,9 @@ def test_it_is_stored_explained_and_may_be_a_condition(tmp_path):
 def test_bad_descriptors_are_refused_by_the_variables_name(descriptors, message):
     with pytest.raises(ValueError, match=f"ligand.*{message}"):
         Space({"ligand": Choice(NAMES, descriptors=descriptors)})
+
+
+@pytest.mark.parametrize("kind", [set, frozenset])
+def test_options_in_no_fixed_order_are_refused(kind):
+    with pytest.raises(TypeError, match="needs a list of options"):
+        Space({"ligand": Choice(kind(NAMES))})

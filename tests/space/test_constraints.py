@@ -281,6 +281,7 @@ def test_a_space_file_has_rules(tmp_path):
     for wrong, cause in [
         (text + "lp = [0, 1]", "variables stand above"),
         ('lc = [0, 1]\nconstraints = ["lc >= 1"]', r"\[\[constraint\]\]"),
+        ('lc = [0, 1]\nconstraints = ["lc < 1"]', r"\[\[constraint\]\]"),
         (text.replace(">= 1", ">= 3"), "s.toml.*'lc >= 3' cannot hold"),
     ]:
         path.write_text(wrong)

@@ -211,3 +211,8 @@ def test_a_value_of_an_absent_variable_makes_no_new_point():
     optimizer = Optimizer(SPACE)
     optimizer.tell([POINT, POINT | {"degree": 3}, POINT | {"degree": None}], [1, 1, 1])
     assert [trial.params for trial in optimizer.result().trials] == [POINT]
+
+
+def test_neighbours_of_a_misspelt_point_are_refused():
+    with pytest.raises(ValueError, match="'dept', and lacks the variable 'depth'"):
+        Space({"depth": range(9), "wide": bool}).neighbours({"dept": 1, "wide": True})

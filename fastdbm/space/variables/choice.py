@@ -54,7 +54,9 @@ class Choice(Declaration):
     descriptors: Any = field(default=None, repr=False)
 
     def _checked(self) -> "Described":
-        if isinstance(self.options, str | set | Mapping) or not hasattr(self.options, "__len__"):
+        if isinstance(self.options, str | set | frozenset | Mapping) or not hasattr(
+            self.options, "__len__"
+        ):
             raise TypeError(f"needs a list of options, not {reprlib.repr(self.options)}")
         options: Any = self.options
         listing = Listing(options.tolist() if hasattr(options, "tolist") else [*options], False)
