@@ -17,8 +17,8 @@ from fastdbm.optimize._objective.checking import Checker
 from fastdbm.optimize._parts import Task
 from fastdbm.optimize._result import Result
 from fastdbm.space._domain import Domain
+from fastdbm.space._holding import filled_in
 from fastdbm.space._outsiders import Outsiders
-from fastdbm.space._partial import filled_in
 from fastdbm.space._placing import Placed, require_inside
 from fastdbm.trials import _carrying as carrying
 from fastdbm.trials._carrying import Earlier

@@ -216,3 +216,11 @@ def test_a_value_of_an_absent_variable_makes_no_new_point():
 def test_neighbours_of_a_misspelt_point_are_refused():
     with pytest.raises(ValueError, match="'dept', and lacks the variable 'depth'"):
         Space({"depth": range(9), "wide": bool}).neighbours({"dept": 1, "wide": True})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_partial_start_keeps_both_children_of_a_parent_that_it_leaves_out(seed):
+    a, b = When({"k": ["x", "y"]}, range(5)), When({"k": ["y", "z"]}, range(5))
+    space, start = {"k": ["x", "y", "z"], "a": a, "b": b}, {"a": 1, "b": 2}
+    result = minimize(len, space, initial=[start], max_evaluations=1, seed=seed)
+    assert result.params == {"k": "y", **start}
