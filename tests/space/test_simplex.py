@@ -158,3 +158,12 @@ def test_a_file_and_a_checkpoint_describe_the_same_blend(tmp_path):
         assert fastdbm.load(tmp_path / "run").params == points[0]
     with Optimizer.load(tmp_path / "run") as optimizer:
         assert space.decode(optimizer.pending) == points[1:]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["oil"], "from 2 to"), (["oil", "oil"], "twice"), ({*PARTS}, "in a list"), ([1, 2], "text")],
+)
+def test_bad_names_are_refused(names, cause):
+    with pytest.raises((TypeError, ValueError), match=f"'blend'.*{cause}"):
+        Space({"blend": Simplex(names)})

@@ -82,8 +82,7 @@ class LogGrid(Grid):
 
     def __init__(self, placed: Mapping[int, Variable]) -> None:
         scales: list[Scale] = [scale for each in placed.values() for scale in each.scales()]
-        super().__init__(np.array([*placed]), np.array([each.size for each in placed.values()]))
-        self.is_ordered[:] = True
+        super().__init__([*placed], [each.size for each in placed.values()], is_ordered=True)
         # A coordinate plus its shift is the value, in steps.
         self._shifts = np.array([scale.first / scale.step for scale in scales])
         self._edges = np.maximum(self._shifts - 0.5, self._shifts / 2)

@@ -58,9 +58,8 @@ class Levels(Variable):
 
     @classmethod
     def geometries(cls, placed: Mapping[int, Self]) -> Sequence[Geometry]:
-        grid = Grid(np.array([*placed]), np.array([each.size for each in placed.values()]))
-        grid.is_ordered[:] = [each.is_ordered for each in placed.values()]
-        return [grid]
+        counts = [each.size for each in placed.values()]
+        return [Grid([*placed], counts, [each.is_ordered for each in placed.values()])]
 
     def scales(self) -> Sequence[Scale]:
         numbers = np.asarray(self.levels, float) if self.is_ordered else None

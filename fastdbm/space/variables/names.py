@@ -15,12 +15,12 @@ from fastdbm.space._values import plain_value
 from fastdbm.space.variables.base import Variable
 
 
-def listing_of(names: Any, most: int) -> Listing:
-    """The names as a user declared them, checked."""
+def listing_of(names: Any, least: int, most: int) -> Listing:
+    """The names that a user declared, checked to be distinct, in a fixed order and not too many."""
     if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Collection):
         raise TypeError(f"needs its names in a list, not {reprlib.repr(names)}")
-    if (isinstance(names, range) and names[most:]) or not 0 < len(names) <= most:
-        raise ValueError(f"must have from 1 to {most:,} names")
+    if (isinstance(names, range) and names[most:]) or not least <= len(names) <= most:
+        raise ValueError(f"must have from {least} to {most:,} names")
     names = names.tolist() if isinstance(names, np.ndarray) else names
     listing = Listing(names if isinstance(names, range) else [*names], may_be_ordered=False)
     if len(listing.items) < len(names):

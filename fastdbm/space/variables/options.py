@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastdbm._io.cells import EMPTY_WORDS, NUMBER, may_be_saved_as, spelling
 from fastdbm._io.lookalikes import Lookalikes
@@ -61,8 +62,8 @@ class OneOf(Variable):
     @classmethod
     def geometries(cls, placed: Mapping[int, Self]) -> Sequence[Geometry]:
         listings = [each.listing for each in placed.values()]
-        grid = Grid(np.array([*placed]), np.array([len(each.items) for each in listings]))
-        grid.is_ordered[:] = [each.is_ordered for each in listings]
+        counts = [len(each.items) for each in listings]
+        grid = Grid([*placed], counts, [each.is_ordered for each in listings])
         grid.reorderings = {
             i: each.reordering for i, each in enumerate(listings) if each.reordering
         }
@@ -201,9 +202,11 @@ class OneOf(Variable):
 class Grid(Geometry):
     """All the variables of a space that have options, or plain bits."""
 
-    def __init__(self, columns: Ints, counts: Ints) -> None:
-        self.columns, self.counts = columns, counts
-        self.is_ordered = np.zeros(len(columns), bool)
+    def __init__(
+        self, columns: ArrayLike, counts: ArrayLike, is_ordered: ArrayLike = False
+    ) -> None:
+        self.columns, self.counts = np.asarray(columns), np.asarray(counts)
+        self.is_ordered = np.full(len(self.columns), is_ordered, bool)
         # Bits code an option's place in the user's list. For each column whose coordinates
         # differ from those places: the place of each coordinate, and the inverse.
         self.reorderings: dict[int, tuple[Ints, Ints]] = {}

@@ -46,7 +46,7 @@ class Permutation(Declaration):
     names: Collection[Any]
 
     def _checked(self) -> Variable:
-        return Order(listing_of(self.names, MAX_NAMES))
+        return Order(listing_of(self.names, 1, MAX_NAMES))
 
 
 class Order(TupleOfNames):

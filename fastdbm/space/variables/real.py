@@ -190,8 +190,7 @@ class Steps(Interval):
         logs = {column: each for column, each in placed.items() if each.is_log}
         grids: list[Geometry] = [LogGrid(logs)] if logs else []
         if even := {column: each.size for column, each in placed.items() if not each.is_log}:
-            grids.append(Grid(np.array([*even]), np.array([*even.values()])))
-            grids[-1].is_ordered[:] = True
+            grids.append(Grid([*even], [*even.values()], is_ordered=True))
         return grids
 
     def scales(self) -> Sequence[Scale]:

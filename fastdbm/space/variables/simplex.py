@@ -26,6 +26,7 @@ from fastdbm.space.variables.base import (
     Total,
     Variable,
 )
+from fastdbm.space.variables.names import listing_of
 from fastdbm.space.variables.options import Grid
 from fastdbm.space.variables.real import Box, Interval, Steps, as_typed
 
@@ -83,15 +84,9 @@ class Simplex(Declaration):
 
 
 def _checked_names(given: Any) -> list[str]:
-    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Collection):
-        raise TypeError(f"needs its names in a list, not {reprlib.repr(given)}")
-    if not 2 <= len(given) <= MAX_PARTS:
-        raise ValueError(f"must have from 2 to {MAX_PARTS} parts")
-    names = [*map(plain_value, given)]
+    names = [*map(plain_value, listing_of(given, 2, MAX_PARTS).items)]
     if odd := [name for name in names if not (isinstance(name, str) and name)]:
         raise TypeError(f"needs text as the name of each part, not {reprlib.repr(odd[0])}")
-    if len({*names}) < len(names):
-        raise ValueError("has a name twice")
     return names
 
 
@@ -362,8 +357,7 @@ class SteppedShares(Shares, Grid):
 
     def __init__(self, start: int, blend: Blend) -> None:
         counts = np.array([part.size for part in blend.parts.values()])
-        super().__init__(start + np.arange(blend.n_columns), counts)
-        self.is_ordered[:] = True
+        super().__init__(start + np.arange(blend.n_columns), counts, is_ordered=True)
         self._measure(start, blend)
 
     def every_value(self, column: int, most: int) -> Floats | None:

@@ -54,7 +54,7 @@ class Subset(Declaration):
     max_size: int | None = None
 
     def _checked(self) -> Variable:
-        listing = listing_of(self.names, MAX_BITS)
+        listing = listing_of(self.names, 1, MAX_BITS)
         names = listing.items
         most = len(names) if self.max_size is None else self.max_size
         most = min(len(names), whole_number("max_size", most, least=0))
