@@ -43,6 +43,14 @@ class Context(NamedTuple):
     def nothing(self) -> Packed:
         return self.pending[:0]
 
+    @property
+    def best_string(self) -> Packed:
+        """The best point so far, as one row. There must be one."""
+        return self.seen.strings[self.seen.best_row][None]
+
+    def with_pending(self, points: Packed) -> "Context":
+        return self._replace(pending=np.concatenate([self.pending, points]))
+
     def rng(self, *step: int) -> np.random.Generator:
         """A step's own generator, so that no generator's state needs to be kept."""
         return np.random.default_rng([self.seed, *step])
@@ -61,7 +69,7 @@ class Context(NamedTuple):
         """Whether the best point so far is one of these."""
         if points is None or self.seen.best_row < 0:
             return False
-        return bool((points == self.seen.strings[self.seen.best_row]).all(axis=1).any())
+        return bool((points == self.best_string).all(axis=1).any())
 
     def untried(self, points: Packed) -> Packed:
         """The distinct ones that are not pending, nor in the cache."""

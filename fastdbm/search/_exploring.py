@@ -25,7 +25,7 @@ def near_the_best(context: Context, n: int, rng: np.random.Generator) -> Packed:
         return context.nothing
     recent = seen.strings[-_RECENT_ROWS:]
     order = (-seen.scores(recent)).argsort(kind="stable")[: n // _NEIGHBOURS_PER_LEADER]
-    leaders = bits.distinct(np.concatenate([seen.strings[seen.best_row][None], recent[order]]))
+    leaders = bits.distinct(np.concatenate([context.best_string, recent[order]]))
     parents = np.resize(leaders, (2 * n + 8, leaders.shape[1]))
     return context.untried(context.neighbours(parents, rng))[:n]
 

@@ -4,8 +4,6 @@ The other methods cannot be bent to it without spoiling their states, so `bayes`
 table, whatever the run's method is.
 """
 
-import numpy as np
-
 from fastdbm._utils.types import Packed
 from fastdbm.search._context import Context
 from fastdbm.search._exploring import anything_new, untried_draws
@@ -19,12 +17,8 @@ _STREAM = 23
 def held_batch(context: Context, holding: Holding, is_random: bool) -> tuple[Packed, str]:
     """Up to `wanted` untried points, and their origin. The first choose the shared values."""
     outside_of(context)  # it is cached, so it must be of the whole space
-    domain, n_out, n_wanted, state = (
-        context.domain,
-        len(context.pending),
-        context.wanted,
-        BayesState(),
-    )
+    domain, state = context.domain, BayesState()
+    n_out, n_wanted = len(context.pending), context.wanted
     is_modelled = not is_random and domain.layout.n_columns <= MAX_COLUMNS
     while (n_left := n_out + n_wanted - len(context.pending)) > 0:
         rng = context.rng(_STREAM, len(context.seen), len(context.pending))
@@ -40,5 +34,5 @@ def held_batch(context: Context, holding: Holding, is_random: bool) -> tuple[Pac
         if not len(strings := context.untried(proposed)[:wanted]):
             break
         holding = holding.after(domain.coding.points(strings[:1])[0])
-        context = context._replace(pending=np.concatenate([context.pending, strings]))
+        context = context.with_pending(strings)
     return context.pending[n_out:], "bayes" if is_modelled else "random"

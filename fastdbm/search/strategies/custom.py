@@ -7,11 +7,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from fastdbm._kernels import bits
 from fastdbm._utils.deadline import check_deadline
 from fastdbm._utils.types import Packed
 from fastdbm.search._context import Context
 from fastdbm.search._strategy import Proposer, has_stalled
+from fastdbm.space._forms import as_points
 from fastdbm.space._placing import require_inside
 from fastdbm.space._space import Bits, Space
 from fastdbm.space._values import ABSENT
@@ -50,10 +50,8 @@ class StrategyContext:
 
     @cached_property
     def pending(self) -> Any:
-        strings, domain = self._context.pending, self._context.domain
-        if domain.schema is None:
-            return bits.unpack_for_user(np.ascontiguousarray(strings), domain.n_bits)
-        return domain.schema.decode(strings)
+        strings, domain = np.ascontiguousarray(self._context.pending), self._context.domain
+        return as_points(strings, domain.schema, domain.n_bits)
 
 
 @runtime_checkable

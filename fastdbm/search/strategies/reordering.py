@@ -79,7 +79,7 @@ class Reordering(Proposer[ReorderingState]):
         if seen.best_row != state.record_row and seen.best_score > state.score:
             if state.score < context.table.ranking.least_feasible_score <= seen.best_score:
                 state = self._start(context)  # what it learnt of the violations is of no more use
-            (point,) = context.domain.coding.points(seen.strings[seen.best_row][None])
+            (point,) = context.domain.coding.points(context.best_string)
             state = state._replace(point=point, score=seen.best_score)
         state = state._replace(record_row=seen.best_row)
         for _ in range(context.wanted + _MAX_FREE_STEPS if len(state.point) else 0):

@@ -58,7 +58,7 @@ class Separable(Proposer[SeparableState]):
         if state.base is None:
             if seen.best_row < 0:
                 return state, context.nothing
-            base = context.domain.coding.points(seen.strings[seen.best_row][None])
+            base = context.domain.coding.points(context.best_string)
             positions = cube.positions(context, base).T
             state = SeparableState(base, -seen.best_score, positions, np.zeros(positions.shape))
             return _next_round(context, cube, state)

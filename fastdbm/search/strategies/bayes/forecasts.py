@@ -18,10 +18,7 @@ from fastdbm.models._gaussian_process import Posterior, fitted
 from fastdbm.search.strategies.bayes.features import Embedding
 from fastdbm.search.strategies.bayes.training import warped_measures
 from fastdbm.space._domain import Domain
-from fastdbm.trials._priors import (
-    sample_of,
-    thinned,
-)
+from fastdbm.trials._priors import sample_of, thinned
 from fastdbm.trials._table import RelatedRun, Table
 
 _ANCHORS, _DRAWN_ANCHORS = 256, 64  # then a forecast costs about as much as the run's own model

@@ -10,9 +10,7 @@ from fastdbm.search._context import Context
 from fastdbm.search.strategies.bayes.ascent import ascended, first_untried
 from fastdbm.search.strategies.bayes.forecasts import Forecasts
 from fastdbm.space._domain import Domain
-from fastdbm.trials._priors import (
-    best_points,
-)
+from fastdbm.trials._priors import best_points
 
 _STREAM = 22
 _BEST_TRIALS, _DRAWS = 64, 2048  # the candidates; so many draws find the best of a small table

@@ -11,9 +11,7 @@ from fastdbm.search.strategies.bayes import MAX_COLUMNS
 from fastdbm.search.strategies.bayes.forecasts import forecasts_of
 from fastdbm.search.strategies.bayes.training import warped_measures
 from fastdbm.space._domain import Domain
-from fastdbm.trials._priors import (
-    thinned,
-)
+from fastdbm.trials._priors import thinned
 from fastdbm.trials._trials import Trials
 
 _MAX_TRIALS, _LOG_NOISE, _STEPS = 256, -6.0, 30  # as in the search's own model

@@ -116,7 +116,7 @@ def _ascent(
     """The run's best point, whoever found it, takes the place of the worst string."""
     seen = context.seen
     if seen.best_score > starts.scores.max():
-        best = Scored(seen.strings[seen.best_row][None], np.array([seen.best_score]))
+        best = Scored(context.best_string, np.array([seen.best_score]))
         starts = best.as_genotypes(context).joined(starts.best_first().take(slice(-1)))
     return Ascent.begin(starts, moves, context.n_bits, context.rng(_STREAM, state.step, 1))
 

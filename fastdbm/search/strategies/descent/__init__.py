@@ -99,7 +99,7 @@ def _new_walk(context: Context, state: DescentState) -> Step:
     seen, cube = context.seen, cube_of(context)
     if seen.best_row < 0:
         return state, context.nothing
-    start = context.domain.coding.points(seen.strings[seen.best_row][None])
+    start = context.domain.coding.points(context.best_string)
     if seen.best_row == state.record_row:
         rng, positions = context.rng(_STREAM, state.n_walks), cube.positions(context, start)
         positions[:, -cube.n_reals :] = rng.random(cube.n_reals)

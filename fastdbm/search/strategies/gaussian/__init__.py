@@ -273,7 +273,7 @@ def _restarted(context: Context, cube: Cube, state: GaussianState) -> GaussianSt
     parents = domain.coding.points(context.draws(n_draws, rng))
     mean = rng.uniform(0.1, 0.9, cube.size) if state.n_runs else np.full(cube.size, 0.5)
     if seen.best_row >= 0 and state.n_runs % 2 == 0:
-        parents = domain.coding.points(seen.strings[seen.best_row][None])
+        parents = domain.coding.points(context.best_string)
         mean = np.nan_to_num(cube.positions(context, parents)[0], nan=0.5)
     sigma = _LATER_SIGMA if state.n_runs else _FIRST_SIGMA
     distribution = Distribution.around(mean, sigma, cube.counts)

@@ -100,7 +100,7 @@ def _after_a_record(context: Context, state: MixingState) -> MixingState:
     seen = context.seen
     if context.is_best_among(_trials(context, state.lanes, state.team[: len(state.lanes)])):
         return MixingState(*state[:3], seen.best_row, state.team)
-    record = Scored(seen.strings[seen.best_row][None], np.array([seen.best_score]))
+    record = Scored(context.best_string, np.array([seen.best_score]))
     seeds = record.joined(state.seeds).take(slice(_MAX_SEEDS))
     return state._replace(seeds=seeds, record_row=seen.best_row)
 
