@@ -46,7 +46,8 @@ class Context(NamedTuple):
     @property
     def best_string(self) -> Packed:
         """The best point so far, as one row. There must be one."""
-        return self.seen.strings[self.seen.best_row][None]
+        string: Packed = self.seen.strings[self.seen.best_row][None]
+        return string
 
     def with_pending(self, points: Packed) -> "Context":
         return self._replace(pending=np.concatenate([self.pending, points]))

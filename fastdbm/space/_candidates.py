@@ -4,7 +4,7 @@ import math
 import os
 import reprlib
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +119,7 @@ def _ranked(cells: Any) -> tuple[Any, Any]:
     return variable, [coordinates[key] for key in keys]
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> object:
     """Equal for cells of one type that are equal, such as two copies of a date."""
     try:
         hash(value)
