@@ -27,14 +27,14 @@ _BASIN_TRIALS = 5  # a variable, in which the opening finds a basin that is wort
 
 
 def auto(opening: Opening | None = None) -> Portfolio:
-    """Each member says which runs it suits."""
+    """The default portfolio. In a run, only the members that suit it take part."""
     opening = opening or Opening()
     basin, opened = partial(_before_descents, opening), partial(_before_gaussian, opening)
     members = (
         # A member with endless patience proposes only what is likely to gain, and then ends.
         Member("additive", Additive(), per_bit(math.inf)),
         Member("separable", Separable(), per_bit(math.inf), wait=basin, is_for=_is_numeric),
-        # Later descents start anywhere. In so many steps two reach the optimum of a parabola.
+        # Seven steps are enough for two descents to reach the optimum of a parabola.
         Member("descent", Descent(), partial(_times_steps, 7), 1 / 5, wait=basin),
         Member("bayes", opening, opening.n_points),
         # It takes about so many trials to learn a shape, or to shrink to a descent's scale.
@@ -57,11 +57,12 @@ def auto(opening: Opening | None = None) -> Portfolio:
 
 
 def per_bit(n_trials: float) -> TrialCount:
+    """A count of so many trials for each bit of a genotype."""
     return partial(_times_bits, n_trials)
 
 
 def per_move(n_trials: float) -> TrialCount:
-    """So many passes over the moves that lead from a point to its neighbours."""
+    """A count of so many trials for each move from a point to a neighbour."""
     return partial(_times_moves, n_trials)
 
 
@@ -78,7 +79,7 @@ def _times_variables(n_trials: float, context: Context) -> float:
 
 
 def _times_steps(n_steps: float, context: Context) -> float:
-    """A descent's step takes a trial for each real, and up to eight along its line."""
+    """The trials of so many steps of a descent: one for each real, and some along the line."""
     return n_steps * (cube_of(context).n_reals + 8 * min(2, context.concurrency))
 
 
@@ -96,10 +97,11 @@ def _is_for_bits(context: Context) -> bool:
 
 
 def _before_descents(opening: Opening, context: Context) -> float:
-    """Among many categories they only polish what the whole opening has found.
+    """The number of trials for which descents and line searches wait.
 
-    They also wait for a trial of the run's own. A caller that starts afresh from its table in every
-    round, as `fastdbm suggest` does, would otherwise get a descent's first step for ever.
+    Among many categories they only polish what the whole opening has found. They also wait for a
+    trial of the run's own. A caller that starts afresh from its table in every round, as `fastdbm
+    suggest` does, would otherwise get a descent's first step for ever.
     """
     if context.table.has_stopped:  # differences between forecasts are no gradient
         return math.inf

@@ -28,14 +28,14 @@ class Awaited(NamedTuple):
         return Awaited(points, np.concatenate([earlier.labels, self.labels]), earlier.since)
 
     def scores(self, context: Context) -> Floats:
-        """NaN where there is none yet."""
+        """Each point's score; NaN where there is none yet."""
         return context.seen.scores(self.points, self.since)
 
     def take(self, chosen: Bools) -> "Awaited":
         return Awaited(self.points[chosen], self.labels[chosen], self.since)
 
     def arrivals(self, context: Context) -> tuple["Awaited", "Awaited | None"]:
-        """Those that have their scores; and those that are still pending, if any are."""
+        """The points that have their scores; and those still pending, or None if none is."""
         if not (is_missing := np.isnan(self.scores(context))).any():
             return self, None
         pending = Archive(self.points.shape[1])

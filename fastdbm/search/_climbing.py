@@ -38,7 +38,7 @@ class MoveSet(Protocol):
 
 @storable
 class Ascent(NamedTuple):
-    """The best strings climb first, and few at once, so that an easy problem ends with them."""
+    """A population's hill climbs. The best go first, a few at once, so an easy run ends soon."""
 
     moves: MoveSet | None  # None: flips of single bits
     orders: Int32s  # of the moves
@@ -80,11 +80,11 @@ class Ascent(NamedTuple):
         return bool(has_risen[-1] or has_risen.mean() > 0.5)
 
     def trials(self) -> Packed:
-        """There are none once a filled team is empty, which ends the ascent."""
+        """The strings to evaluate next. If there are none after `filled`, the ascent is over."""
         return trials_of(self.team, self._n_words)
 
     def filled(self, width: int, bar: float) -> "Ascent":
-        """With `width` strings on their way, or twice as many as have ended, while any wait.
+        """The ascent with `width` strings climbing, or twice as many as have ended if more.
 
         A string that scores `bar` or more always tries its lost moves again after a gain.
         """
@@ -103,7 +103,7 @@ class Ascent(NamedTuple):
         return ascent
 
     def after(self, trials: Scored, bar: float) -> "Ascent":
-        """The trials may have been repaired, and a string that keeps one keeps the repair."""
+        """The ascent after those scores. A string that keeps a repaired trial keeps the repair."""
         team = with_trials(self.team, trials.strings)
         self._answer(team, trials.scores, bar)
         return self._with_team(team)

@@ -32,7 +32,7 @@ class Context(NamedTuple):
 
     @property
     def n_bits(self) -> int:
-        """Of a genotype, the part of a string on which a model of bits works."""
+        """The length of a genotype, the part of a string on which a model of bits works."""
         return self.domain.coding.n_genotype_bits
 
     @property
@@ -53,7 +53,10 @@ class Context(NamedTuple):
         return self._replace(pending=np.concatenate([self.pending, points]))
 
     def rng(self, *step: int) -> np.random.Generator:
-        """A step's own generator, so that no generator's state needs to be kept."""
+        """A step's own generator, so that no generator's state needs to be kept.
+
+        A module passes its own `_STREAM` first, so that no two draw the same numbers.
+        """
         return np.random.default_rng([self.seed, *step])
 
     def draws(self, n: int, rng: np.random.Generator) -> Packed:
@@ -73,5 +76,5 @@ class Context(NamedTuple):
         return bool((points == self.best_string).all(axis=1).any())
 
     def untried(self, points: Packed) -> Packed:
-        """The distinct ones that are not pending, nor in the cache."""
+        """The distinct points among these that are neither pending nor in the cache."""
         return without(self.seen.unseen(points) if self.cache else points, self.pending)

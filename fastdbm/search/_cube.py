@@ -32,7 +32,7 @@ class Cube:
         )
 
     def positions(self, context: Context, points: Floats) -> Floats:
-        """NaN for an absent variable."""
+        """Each point's place in the cube; NaN for an absent variable."""
         return context.domain.layout.quantiles(points)[:, self.axes]
 
     def clipped(self, positions: Floats) -> Floats:

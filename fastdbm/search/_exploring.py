@@ -16,7 +16,7 @@ _MAX_TYPED_DRAWS = 4096  # they cost more, and a space that is nearly used up ca
 
 
 def near_the_best(context: Context, n: int, rng: np.random.Generator) -> Packed:
-    """Up to n untried neighbours of the best points, which with none in the space lie outside."""
+    """Up to n untried neighbours of the best trials, or if none is inside, of one outside."""
     seen = context.seen
     if seen.best_row < 0 and n and (outside := outside_of(context)):
         parents = np.resize(outside.nearest[:1], (2 * n + 8, outside.nearest.shape[1]))

@@ -1,7 +1,7 @@
 """A batch with fixed and shared variables.
 
-The other methods cannot be bent to it without spoiling their states, so `bayes` chooses it from the
-table, whatever the run's method is.
+Holding variables would spoil the states of the other methods. So `bayes`, which needs only the
+table, chooses such a batch for every method but `random`.
 """
 
 from fastdbm._utils.types import Packed

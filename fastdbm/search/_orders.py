@@ -4,7 +4,7 @@ from fastdbm.space._layout import Layout
 
 
 def orders_of(layout: Layout) -> list[slice]:
-    """The columns of each that has a choice to make."""
+    """The columns of each permutation that has at least two names."""
     each = (g.columns for g in layout.geometries if g.is_permutation and len(g.columns) > 1)
     return [slice(int(columns[0]), int(columns[-1]) + 1) for columns in each]
 

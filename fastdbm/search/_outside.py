@@ -19,7 +19,7 @@ _MAX_TRIALS = 256  # as many as a Gaussian process is given
 
 
 class Outside(NamedTuple):
-    """The best and the latest in turn, so that any first few are a fair sample."""
+    """Some trials outside the space: the best and the latest in turn, so any first few are fair."""
 
     rows: Rows
     points: Floats  # beyond the bounds where they were, and NaN for a variable that they lack
@@ -55,7 +55,7 @@ def _sampled(context: Context) -> Outside:
 
 
 def _code(faults: list[Fault]) -> int:
-    """Of what coordinates cannot show: variables that are gone or new, and names that are gone."""
+    """A number for what coordinates cannot show: gone or new variables, and gone names."""
     hidden = [
         (name, None if value is ABSENT else value)
         for name, value, is_unknown in faults

@@ -96,7 +96,10 @@ class Replicated(Proposer[ReplicatedState]):
 
 
 def _best_of_its_own(context: Context, first_row: int) -> Packed:
-    """As one row, if any. A value from elsewhere may differ for other reasons than noise."""
+    """The best point that this run evaluated from that row on, as one row, if there is one.
+
+    A told or carried value may differ for other reasons than noise.
+    """
     table, strings = context.table, context.seen.strings[first_row:]
     given = [table.origin_code(TOLD), table.origin_code(CARRIED)]
     scores = np.where(
@@ -106,9 +109,10 @@ def _best_of_its_own(context: Context, first_row: int) -> Packed:
 
 
 def _contenders(estimates: Estimates, favoured: Packed) -> Packed:
-    """The models' points; then, in turn, the best means of all points and of the repeated ones.
+    """The points to replicate: the models' best, then the best means of all and of repeats.
 
-    Among many points the best means are mostly single lucky draws, which would crowd out the rest.
+    Those two take turns. Among many points the best means are mostly single lucky draws, which
+    would crowd out the rest.
     """
     ranked = np.argsort(-estimates.means, kind="stable")
     chosen = [ranked[:_CONTENDERS], ranked[estimates.counts[ranked] > 1][:_CONTENDERS]]

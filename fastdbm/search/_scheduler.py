@@ -38,7 +38,7 @@ class Member(NamedTuple):
         return (self.is_for is None or self.is_for(context)) and self.proposer._suits(context)
 
     def lateness(self, context: Context, drought: int, has_the_best: bool) -> float:
-        """The trials by which one more would exceed its patience, over its share; or 0."""
+        """Its key in the order of turns: 0 within its patience, else the excess over its share."""
         if self.wait is not None and len(context.seen) < self.wait(context):
             return math.inf
         if (overdue := drought + 1 - (patience := self.patience(context))) <= 0:
@@ -130,7 +130,7 @@ class Portfolio(Proposer[PortfolioState]):
         return self._ordered(context, Turns(tuple(standings), turns.order, len(table), best_place))
 
     def _after_an_idle_turn(self, context: Context, turns: Turns, place: int) -> Turns:
-        """A turn whose points were all known counts as one trial, or it could last for ever."""
+        """The turns, after one whose points were all known. It counts as a trial, so it ends."""
         standings = list(turns.standings)
         standings[place] = Standing(standings[place].drought + 1, standings[place].best_score)
         return self._ordered(context, turns._replace(standings=tuple(standings)))
@@ -165,13 +165,13 @@ class Portfolio(Proposer[PortfolioState]):
         return any(m.suits(context) and m.proposer._models_priors(context) for m in self.members)
 
     def _finds_noise(self, context: Context, state: PortfolioState) -> bool:
-        """Only the member that proposed last can have fitted anything new."""
+        """Whether the member that proposed last does. No other can have fitted anything new."""
         if state.last < 0:
             return False
         return self.members[state.last].proposer._finds_noise(context, state.states[state.last])
 
     def _incumbent(self, context: Context, state: PortfolioState) -> Scored | None:
-        """That of the first member that has one."""
+        """The incumbent of the first member that has one."""
         points = (proposer._incumbent(context, its) for proposer, its in self._suited(state))
         return next((point for point in points if point is not None), None)
 
@@ -180,7 +180,7 @@ class Portfolio(Proposer[PortfolioState]):
         return np.concatenate([context.nothing, *each])
 
     def _model(self, context: Context, state: PortfolioState) -> object:
-        """That of the first member that has one."""
+        """The model of the first member that has one."""
         models = (proposer._model(context, its) for proposer, its in self._suited(state))
         return next((model for model in models if model is not None), None)
 
@@ -203,5 +203,5 @@ def _after(context: Context, standing: Standing, rows: Ints, scores: Floats) -> 
 
 
 def _unsized(context: Context) -> Context:
-    """`population_size` is for a method that was chosen by name, and not for a member."""
+    """The context without `population_size`, which is only for a method chosen by name."""
     return context._replace(population_size=None) if context.population_size else context

@@ -47,10 +47,10 @@ class Scored(NamedTuple):
 
 
 class Searcher(ABC, Generic[State]):
-    """Holds settings only. Each step maps one state, of plain data, to the next.
+    """A method's settings. Each of its steps maps one state, of plain data, to the next.
 
-    A step can be taken again from the same state, with the same outcome, so an interrupted step
-    has changed nothing.
+    A step can be taken again from the same state, with the same outcome, so an interrupted step has
+    changed nothing.
     """
 
     _accepts_help = True  # whether idle workers get random points when it has none to give
@@ -86,7 +86,7 @@ class Searcher(ABC, Generic[State]):
         return False
 
     def _models_priors(self, context: Context) -> bool:
-        """If not, the points nearest to their best trials are evaluated first."""
+        """Whether it learns from priors. If not, their best trials are evaluated first."""
         return False
 
     def _runs_on(self, device: str) -> bool:
@@ -143,7 +143,6 @@ class Generational(Searcher[State]):
 
 def has_stalled(context: Context, patience_per_bit: int = _PATIENCE_PER_BIT) -> bool:
     """Whether the best point, or the front's latest, was found long ago."""
-
     if context.table.has_stopped:
         patience_per_bit = min(patience_per_bit, COSTLY_PATIENCE_PER_BIT)
 

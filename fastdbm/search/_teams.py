@@ -25,7 +25,7 @@ def _scores_of(team: Packed) -> Floats:
 
 
 def are_walking(team: Packed) -> Bools:
-    """After `walks.answer`: which rows have a trial."""
+    """Which rows have a trial that awaits its score, after `walks.answer`."""
     is_waiting: Bools = team[:, 3] != 0
     return is_waiting
 

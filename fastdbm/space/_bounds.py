@@ -26,7 +26,10 @@ class ArraySchema(Schema):
         return self.coding.points(strings) + self._offsets
 
     def rows(self, strings: Packed, values: ByName | None = None) -> Floats:
-        """With `values`, as trials keep them: a told one may miss its bound. NaN if no number."""
+        """Each point as a row of reals, from the `values` that its trial keeps if any are given.
+
+        A told value may lie past its bound. One that is no number is NaN.
+        """
         rows = self.decode(strings)
         for column, name in enumerate(self.variables if values else ()):
             given = (values or {}).get(name) or [None] * len(rows)
@@ -55,7 +58,7 @@ class ArraySchema(Schema):
 
 
 def is_bounds(given: Any) -> bool:
-    """SciPy's `Bounds` are known by their fields, which spares its import."""
+    """Whether it is pairs or SciPy's `Bounds`, which are known by a field to spare the import."""
     is_array = isinstance(given, np.ndarray) and given.ndim > 0
     return is_array or isinstance(given, list | tuple) or hasattr(given, "lb")
 
@@ -94,7 +97,7 @@ def _declaration(pair: Any, place: int) -> Real | list[float]:
 
 
 def _offset(variable: Any) -> float:
-    """From a coordinate to the value. That of a fixed variable is always 0."""
+    """What is added to a coordinate to give the value: 0, or a fixed variable's value."""
     if isinstance(variable, OneOf):
         (value,) = variable.options
         return float(value)

@@ -23,7 +23,7 @@ _TRIED_ROWS = 2048  # which stand for all, as their order is random
 
 
 class Catalog(Restriction):
-    """`rows` has the coordinates of each. They are kept once each, in the order of their hashes."""
+    """The restriction to some rows of coordinates, kept once each in the order of their hashes."""
 
     is_table = True
 
@@ -82,7 +82,7 @@ class Catalog(Restriction):
         return KDTree(places, leafsize=32, balanced_tree=False, compact_nodes=False)
 
     def _with(self, wish: Floats) -> Ints:
-        """Some rows that have those coordinates, where they are not −1."""
+        """The places of some rows that have the coordinates of `wish`, where those are not −1."""
         is_fitting = np.ones(len(self.rows), bool)
         for column in (wish >= 0).nonzero()[0].tolist():
             is_fitting &= self.rows[:, column] == wish[column]
@@ -100,7 +100,7 @@ class Catalog(Restriction):
             return places @ self._principal_axes
 
     def _unreduced(self, rows: NDArray[Any]) -> Floats:
-        """Each column adds about 1 to the squared distance of two random rows."""
+        """The rows as vectors, to whose squared distances each column adds about 1 on average."""
         counts, is_ordered = self._layout.counts, self._layout.is_ordered
         ranks = rows[:, is_ordered] / np.maximum(counts[is_ordered] - 1, 1)
         options = [table[rows[:, c].astype(np.int64)] for c, table in self._directions.items()]
@@ -109,7 +109,7 @@ class Catalog(Restriction):
 
     @cached_property
     def _directions(self) -> dict[int, Floats]:
-        """Of each option of each category. A column that only names the rows has none."""
+        """By column of categories, a vector for each option. A column of row names has none."""
         rng, counts, directions = np.random.default_rng(0), self._layout.counts, {}
         is_shared = counts <= max(_AXES_PER_CATEGORY, len(self.rows) / 2)
         for column in (~self._layout.is_ordered & is_shared).nonzero()[0].tolist():

@@ -42,7 +42,7 @@ class When:
 
 
 def needs_of(conditions: list[Any], variables: Mapping[Any, Variable]) -> Needs:
-    """What all the conditions ask together. An error's message lacks the variable's name."""
+    """Each parent's values that meet all the conditions. Errors lack the variable's name."""
     needs: Needs = {}
     for condition in conditions:
         if not isinstance(condition, Mapping) or not condition:
@@ -79,7 +79,7 @@ def columns_of(variables: Mapping[Any, Variable]) -> dict[Any, slice]:
 
 
 def conditions_of(columns: Mapping[Any, slice], needs: Mapping[Any, Needs]) -> dict[Any, Condition]:
-    """Of those variables that have one, parents first."""
+    """The `Condition` of each variable that has one, parents first."""
 
     def condition(name: Any) -> Condition:
         parents = [

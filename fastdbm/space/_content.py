@@ -23,7 +23,7 @@ class Unloaded(NamedTuple):
 
 
 class _RebuiltDict(dict[Any, Any]):
-    """One that lacks some of what was described, and is still known by that."""
+    """A dict that came back incomplete, and so is recognised by its stored description."""
 
     description: dict[str, Any]
 

@@ -18,7 +18,7 @@ def equals_only_itself(option: Any) -> bool:
 
 
 def source_of(option: Any) -> Source | None:
-    """None if the option cannot change, or cannot be copied."""
+    """A function that gives the option as it is now; None if it cannot change or be copied."""
     if option is None or isinstance(option, int | float | str | np.generic | Unloaded):
         return None
     if type(option) in (list, tuple, dict):
@@ -44,5 +44,8 @@ def _container(kind: type, keys: list[Any], parts: list[tuple[Any, Source | None
 
 
 def _itself_if_unchanged(option: Any, content: str, spare: Any) -> Any:
-    """A copy of such an object is not equal to it, which would break `scores[params["oven"]]`."""
+    """The option itself, or a copy of its first state if an objective has changed it.
+
+    A copy of such an object is not equal to it, which would break `scores[params["oven"]]`.
+    """
     return option if content_key(described(option)) == content else copy.deepcopy(spare)

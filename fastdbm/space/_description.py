@@ -38,7 +38,7 @@ def stored_rules(schema: Schema) -> tuple[list[str], Arrays]:
 def schema_from(
     kind: type[Schema], description: Description, constraints: list[str], arrays: Arrays
 ) -> Schema:
-    """With stand-ins for the user's own objects."""
+    """The schema that a checkpoint describes, with stand-ins for the user's own objects."""
     entries = [
         [name, entry | {"array": arrays[f"candidates.{place}"]} if "levels" in entry else entry]
         for place, (name, entry) in enumerate(description)
@@ -67,7 +67,7 @@ def declarations(description: Description) -> dict[Any, Any]:
 
 
 def rebuilt_name(description: Any) -> Any:
-    """A name that is an object of the user's own comes back as text."""
+    """A variable's name from its description. One that is a user's object comes back as text."""
     name = rebuilt(description)
     return repr(name) if isinstance(description, dict) and "object" in description else name
 

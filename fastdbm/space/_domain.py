@@ -134,12 +134,12 @@ class Domain:
             return points
         anchors = self._anchors(len(wrong), rng, known)
         for share in _REPAIR_SHARES:
-            blends = self.layout.crossed(anchors, points[wrong], rng.random(anchors.shape) < share)
-            self.layout.complete(blends, rng)
+            tried = self.layout.crossed(anchors, points[wrong], rng.random(anchors.shape) < share)
+            self.layout.complete(tried, rng)
             if share in (0, 1) and self.moves.size:
-                blends = self.moves.applied(blends, self.moves.drawn(len(blends), rng), rng)
-            is_right = self.is_allowed(blends)
-            points[wrong[is_right]] = blends[is_right]
+                tried = self.moves.applied(tried, self.moves.drawn(len(tried), rng), rng)
+            is_right = self.is_allowed(tried)
+            points[wrong[is_right]] = tried[is_right]
             wrong, anchors = wrong[~is_right], anchors[~is_right]
             if not len(wrong):
                 break
@@ -153,7 +153,10 @@ class Domain:
         return self.repaired(points, rng, known)
 
     def _anchors(self, n: int, rng: np.random.Generator, known: Packed) -> Floats:
-        """Allowed points. Known ones are checked, since `allowed` may read what has changed."""
+        """n allowed points, toward which refused ones are moved.
+
+        Known points are checked again, since `allowed` may read what has changed.
+        """
         if len(known):
             anchors = self.coding.points(known[rng.integers(len(known), size=n)])
             if len(anchors := anchors[self.is_allowed(anchors)]):

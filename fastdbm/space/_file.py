@@ -94,7 +94,7 @@ def declarations(entries: dict[str, Any], folder: Path) -> tuple[dict[str, Any],
 
 
 def _is_meant_as_a_rule(table: Any) -> bool:
-    """A variable may still be called constraint."""
+    """Whether an entry called constraint is a rule, and not a variable of that name."""
     if isinstance(table, str):
         return re.search(r"\w.*([<>≤≥]|[\s=]=)", table) is not None
     return isinstance(table, dict) and table.keys().isdisjoint(Variable.KINDS)

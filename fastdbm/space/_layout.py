@@ -54,7 +54,7 @@ class Restriction(ABC):
         """
 
     def within_slack(self, block: Floats) -> Floats:
-        """Each row that was told, or a valid one that it misses by only the slack."""
+        """The rows, each moved to a valid one if it misses that by only a told value's slack."""
         return block
 
     def every_point(self, most: int) -> Floats | None:
@@ -63,6 +63,8 @@ class Restriction(ABC):
 
 
 class Layout:
+    """Applies each geometry to its own columns of whole points."""
+
     def __init__(
         self,
         geometries: Sequence[Geometry],
@@ -115,7 +117,7 @@ class Layout:
         return self.mapped(points, lambda each, block: each.quantiles(block))
 
     def nearest(self, points: Floats) -> Floats:
-        """Within the ranges of the columns; NaN where no value is nearer than another."""
+        """The points clipped to their columns' ranges; NaN where no value is nearest."""
         return self.mapped(points, lambda each, block: each.nearest(block))
 
     def crossed(self, children: Floats, parents: Floats, is_taken: Bools) -> Floats:
@@ -143,7 +145,7 @@ class Layout:
 
     @cached_property
     def range_features(self) -> Ints:
-        """The ordered features that run over a range of numbers, counted from their end."""
+        """The negative indices of the ordered features that run over a range of numbers."""
         flags = np.concatenate([each.are_ranges() for each in self.geometries])
         return np.flatnonzero(flags & (not self.is_table)) - len(flags)
 
@@ -179,7 +181,8 @@ class Layout:
     ) -> None:
         """Drop absent variables, draw those that have appeared, and repair the rest, in place.
 
-        What breaks a restriction is drawn afresh if it `redraws`, and else as in `repaired` there.
+        With `redraws`, columns that break a restriction are drawn afresh. Otherwise they go to
+        `Restriction.repaired`, with `held` and `start`.
         """
         self._meet_conditions(points, rng)
         for restriction in self.restrictions:
@@ -204,6 +207,6 @@ class Layout:
 
 
 def _as_slice(columns: Ints) -> Ints | slice:
-    """Where they are adjacent, since a slice is much the quicker index."""
+    """The columns as a slice if they are adjacent, since that is much the quicker index."""
     first, last = int(columns[0]), int(columns[-1])
     return slice(first, last + 1) if last - first + 1 == len(columns) else columns

@@ -22,7 +22,7 @@ MAX_OPTIONS = 2**31  # a Gray code times the count still fits 63 bits
 
 
 class Listing:
-    """An item's coordinate is its rank if all are numbers, and otherwise its place in the list.
+    """Some items, each with a coordinate: its rank if all are numbers, else its place in the list.
 
     Items that nobody could tell apart, such as "a" and "a", share a coordinate.
     """
@@ -71,7 +71,7 @@ class Listing:
         return found
 
     def copies(self, values: list[Any]) -> list[Any]:
-        """Each item among the values as it was when the list was made, whatever is done to it."""
+        """The values, with each item that can change as it was when the list was made."""
         if not self._sources:
             return values
         sources = (self._sources.get(self._places.get(id(value), -1)) for value in values)
@@ -83,7 +83,7 @@ class Listing:
         return {"tuple": [self._described_at(place) for place in range(len(self.given))]}
 
     def described(self, value: Any) -> Any:
-        """An item whose content is unknown, such as a lambda, is known by its place instead."""
+        """JSON for an item. One of unknown content, such as a lambda, is known by its place."""
         if (place := self._places.get(id(value))) is None:
             return described(value)
         if agreement(content := self._described[place], content):
@@ -129,7 +129,7 @@ class Listing:
                 self._sources[place] = source
 
     def _key_at(self, place: int) -> Any:
-        """An item of unknown content is like no other."""
+        """The key by which duplicates are found. An item of unknown content has none alike."""
         known = self._described.get(place)
         if known is not None and agreement(known, known) is None:
             return id(self.given[place])
@@ -137,7 +137,7 @@ class Listing:
 
     @cached_property
     def _places(self) -> dict[int, int]:
-        """Of the items that are no scalars, by their addresses."""
+        """The place of each item that is no scalar, by its `id`."""
         return {id(self.given[place]): place for place in reversed(self._described)}
 
     @cached_property
@@ -183,7 +183,7 @@ class Spellings:
         return [truth] if isinstance(truth, bool) else []
 
     def may_be_a_number(self, cell: str) -> bool:
-        """Beside options that are words, only if it has no letter but an exponent's."""
+        """Whether the cell has a digit; and if some options are words, no letter but an e."""
         has_words = len(self.by_number) < len(self.by_word)
         has_letters = re.search(r"(?i)[^\W\de]|^\W*e", cell)
         return any(map(str.isdigit, cell)) and not (has_words and has_letters)

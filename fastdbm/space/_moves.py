@@ -16,6 +16,7 @@ class Moves:
         self.size = len(self._columns)
         is_order = layout.gathered(lambda each: each.is_permutation, bool)
         self.beside_orders: Ints = np.flatnonzero(~is_order[self._columns])
+        """The moves of variables that are no permutations."""
 
     def applied(self, points: Floats, moves: Ints, rng: np.random.Generator) -> Floats:
         """Each point after its move. A move of an absent variable changes nothing."""

@@ -23,7 +23,10 @@ class Outsiders:
         self._lines = defaultdict(lambda: defaultdict(list))
 
     def add(self, points: Placed, lines: Sequence[str] = (), known: Collection[int] = ()) -> None:
-        """`lines` says where each point stands in a table. The `known` rows are no news."""
+        """Count the points, and note why any lie outside, but for the `known` rows.
+
+        `lines` says where each point stands in a table.
+        """
         self._n_points += points.size
         for row in sorted(points.faults.keys() - known):
             self._n_outside += 1

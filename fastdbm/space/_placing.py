@@ -24,7 +24,7 @@ class Fault(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """Some points. Plain bits are only strings."""
+    """Some points, and where each lies in a space. Plain bits have only `strings`."""
 
     strings: Packed  # zeros for a point outside
     faults: dict[int, list[Fault]]  # of the rows that lie outside
@@ -49,11 +49,15 @@ class Placed(NamedTuple):
         return Placed(self.strings[rows], faults, values, coordinates, inexact, unused)
 
     def inside(self) -> Ints:
+        """The rows that lie inside the space."""
         return _rows_without(self.size, self.faults)
 
 
 def placed(values: ByName, n_points: int, domain: Domain, is_strict: bool) -> Placed:
-    """Without `is_strict`, a value of the wrong type lies outside, and is no error."""
+    """The points with their coordinates, their strings, and why any lie outside.
+
+    Without `is_strict`, a value of the wrong type lies outside, and is no error.
+    """
     schema = domain.schema
     assert schema is not None
     has_all_names = values.keys() == schema.variables.keys()
@@ -123,7 +127,7 @@ def placed(values: ByName, n_points: int, domain: Domain, is_strict: bool) -> Pl
 
 
 def name_in(schema: Schema, name: Any) -> Any:
-    """The variable of that name. A file holds a name that is no text, such as 7, as text."""
+    """The space's own form of a name. A file holds one that is no text, such as 7, as text."""
     if name in schema.variables or not isinstance(name, str):
         return name
     others = (each for each in schema.variables if not isinstance(each, str))
@@ -162,7 +166,7 @@ def check_for_typos(unknown: Iterable[Any], missing: Iterable[Any], whose: str) 
 
 
 def require_inside(points: Placed, schema: Schema | None, whose: str) -> Packed:
-    """Their strings, where all have to be points of the space."""
+    """The points' strings; a ValueError with the cause if any lies outside."""
     for row, faults in points.faults.items():
         assert schema is not None and points.values is not None
         odd = [name for name, value, is_unknown in faults if is_unknown or value is ABSENT]
@@ -189,7 +193,7 @@ def _rows_without(n_rows: int, left_out: Collection[int]) -> Ints:
 def _located(
     name: Any, variable: Variable, values: list[Any], is_strict: bool
 ) -> list[Location | None]:
-    """Each distinct object is looked up once, which is what makes stored options quick."""
+    """Each value's location. An object is looked up once, which makes stored options quick."""
     found: dict[int, Location | None] = {id(ABSENT): None}
     for value in values:
         if id(value) not in found:

@@ -79,7 +79,11 @@ class Schema:
         return self._dicts(self.values(points))
 
     def values_of(self, strings: Packed) -> ByName:
-        """It remembers one string, since a checkpoint asks for each just after the objective."""
+        """Each variable's value at each string.
+
+        The last single string is remembered, since a checkpoint asks for it just after the
+        objective.
+        """
         if len(strings) != 1:
             return self.values(self.coding.points(strings))
         if (last := self._last)[0] != strings.tobytes():
@@ -128,7 +132,7 @@ class Schema:
         return {name: value for name, (value,) in flat.items() if value is not ABSENT}
 
     def blend_of(self, name: Any) -> Any:
-        """The blend whose part such a name is; ABSENT if there is none."""
+        """The blend of which a name such as `blend.oil` is a part; ABSENT if there is none."""
         if not isinstance(name, str) or name in self.variables:
             return ABSENT
         blends = (each for each in self.blends if name.startswith(f"{each}."))
@@ -196,6 +200,7 @@ class Schema:
 
 @contextmanager
 def naming(name: Any) -> Iterator[None]:
+    """Puts the variable's name before the message of any error within."""
     try:
         yield
     except (TypeError, ValueError, OverflowError) as error:

@@ -11,7 +11,7 @@ _NUDGE = 1e-4  # of a real's range, which is about its last digit
 
 
 def shortened_point(params: Params, domain: Domain) -> Params:
-    """The point itself if rounding would break a rule, as it does most equalities."""
+    """The point with its reals rounded; or as it is, if that would break a rule."""
     schema, layout = domain.schema, domain.layout
     assert schema is not None
     near = [params]

@@ -230,7 +230,7 @@ SpaceLike = int | Space | Mapping[Any, Any] | Sequence[Any] | NDArray[Any] | Sci
 
 
 def as_space(given: Any, n_variables: int | None = None) -> Space | Bits:
-    """`n_variables` is the number that a single pair of bounds stands for."""
+    """The space for what a user gave. A single pair of bounds stands for `n_variables`."""
     if isinstance(given, Space | Mapping):
         return given if isinstance(given, Space) else Space(given)
     if is_bounds(given):
@@ -244,7 +244,7 @@ def as_space(given: Any, n_variables: int | None = None) -> Space | Bits:
 
 
 def new_domain(space: Space | Bits) -> Domain:
-    """One for each run, since `allowed` may read what has changed since the last."""
+    """A fresh domain for a run, since `allowed` may read what has changed since the last."""
     if isinstance(space, Bits):
         return Domain(int(space))
     vars(space).pop("_domain", None)

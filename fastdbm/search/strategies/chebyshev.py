@@ -28,8 +28,9 @@ class ChebyshevState(NamedTuple):
 
 @dataclass(frozen=True)
 class Chebyshev(Proposer[ChebyshevState]):
-    """The score is a Chebyshev distance from the ideal point, under weights that are drawn anew for
-    each direction (Knowles, 2006). The strategy then starts afresh from the table.
+    """Scores a trial by its weighted Chebyshev distance from the ideal point (Knowles, 2006).
+
+    Each direction draws new weights, and the strategy then starts afresh from the table.
     """
 
     inner: Proposer[Any]

@@ -24,7 +24,7 @@ class NeighbourhoodState(NamedTuple):
 
 @dataclass(frozen=True)
 class Neighbourhood(Proposer[NeighbourhoodState]):
-    """It does in two batches what a hill climb's first pass does in one batch for each bit."""
+    """Does in two batches what a hill climb's first pass does in one batch for each bit."""
 
     def _suits(self, context: Context) -> bool:
         is_bits = context.domain.is_plain and context.n_bits <= MAX_BITS

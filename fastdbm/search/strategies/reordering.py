@@ -60,7 +60,7 @@ class ReorderingState(NamedTuple):
 
 @dataclass(frozen=True)
 class Reordering(Proposer[ReorderingState]):
-    """It goes on from each record that another member sets."""
+    """One walk, which jumps to each record that another member sets."""
 
     def _suits(self, context: Context) -> bool:
         return is_ordering(context.domain.layout) and len(context.table.ranking.goals) == 1
@@ -94,7 +94,7 @@ class Reordering(Proposer[ReorderingState]):
 def _stepped(
     context: Context, state: ReorderingState, taken: Packed, rng: np.random.Generator
 ) -> tuple[ReorderingState, Packed]:
-    """With a new probe, and its string; or after a free step to a known point, with none."""
+    """The state with a new probe, and its string; or after a step to a known point, with none."""
     arm, points = _candidates(context, state, rng)
     strings = context.domain.coding.strings(points)
     scores = context.seen.scores(strings)
@@ -171,7 +171,7 @@ def _loss(context: Context, old: float, new: float) -> float:
 def _learnt(
     context: Context, state: ReorderingState, probe: Probe, score: float
 ) -> ReorderingState:
-    """The energy and the arm's gains take in the move. A failure counts as a large loss."""
+    """The state once the energy and the arm have seen the move. A failure is a large loss."""
     if math.isinf(loss := _loss(context, probe.origin_score, score)):
         loss = math.copysign(3 * state.typical_change, loss)
     else:
@@ -191,7 +191,7 @@ def _learnt(
 def _annealed(
     context: Context, state: ReorderingState, probe: Probe, score: float, rng: np.random.Generator
 ) -> ReorderingState:
-    """By Metropolis's rule, at a temperature that is steered by the share of losses accepted."""
+    """The state after Metropolis's rule, whose temperature is steered by the share accepted."""
     if math.isinf(loss := _loss(context, state.score, score)):
         return state  # a first point within the limits is a record, and is taken up as one
     if loss > 0:

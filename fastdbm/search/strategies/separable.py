@@ -80,7 +80,7 @@ def _is_sum(whole: float, parts: Floats) -> bool:
 
 
 def _after_a_round(context: Context, cube: Cube, state: SeparableState, news: Floats) -> Step:
-    """Any gains are combined in a new base."""
+    """The next step once each axis has had its trial. Any gains are combined in a new base."""
     base, tried = state.base, state.tried
     assert base is not None and tried is not None
     positions = np.column_stack([state.positions, tried])
@@ -144,7 +144,7 @@ def _have_one_basin(effects: Floats) -> bool:
 
 
 def _most_promising(x: Floats, effects: Floats, cube: Cube, least_gain: float) -> Floats:
-    """A position on each axis. The best effect so far on each is 0."""
+    """The position to try next on each axis. The best effect so far on each is 0."""
     lines, widths = np.arange(len(x)), np.diff(x)
     cells = np.append(1 / cube.counts, np.full(cube.n_reals, 1e-13))[:, None]
     with np.errstate(all="ignore"):  # positions may repeat

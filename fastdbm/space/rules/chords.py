@@ -8,7 +8,10 @@ from fastdbm.space.rules.system import Bounded, LinearSystem
 
 
 class Chords:
-    """Each group of directions is as likely as another. Those of the last take whole steps."""
+    """Steps along some groups of directions, each group as likely as another.
+
+    The directions of the last group take whole steps.
+    """
 
     def __init__(self, system: LinearSystem, *groups: Floats) -> None:
         self._system, self._directions = system, np.concatenate(groups)

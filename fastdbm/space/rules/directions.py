@@ -14,7 +14,7 @@ _REDUCTIONS = 30  # rounds; by then no vector is shortened by another, in all bu
 
 
 def sparse_directions(system: LinearSystem, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Those of the reals alone, and those in which whole numbers step, with the reals following.
+    """Directions of the reals alone, and those in which whole numbers step and reals follow.
 
     They change one variable, or two so that some rule's sum stays, or else as few as may be.
     """

@@ -16,7 +16,10 @@ class Undecided(Exception):
 
 
 def solution(system: LinearSystem, frame: Bounded) -> Floats | None:
-    """Units for a frame of one point. Its reals keep the rules only to about 10⁻⁶."""
+    """Units that keep the rules, for a frame of one point; None if there are none.
+
+    The reals keep them only to about 10⁻⁶.
+    """
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import block_diag, csr_array, hstack
 
@@ -66,7 +69,10 @@ def solution(system: LinearSystem, frame: Bounded) -> Floats | None:
 
 
 def conflict(rules: Sequence[LinearRule], can_hold: Callable[[list[LinearRule]], bool]) -> str:
-    """Names some that cannot all hold, but could without any one. Ever fewer go at a time."""
+    """A message that names rules which cannot all hold, but could without any one of them.
+
+    They are found by dropping ever smaller groups of rules.
+    """
     kept, size = [*rules], len(rules)
     while size > 1:
         size, start = (size + 1) // 2, 0

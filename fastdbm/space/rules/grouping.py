@@ -31,7 +31,10 @@ def parsed_rules(texts: Sequence[str], variables: Mapping[Any, Variable]) -> lis
 def regions_of(
     rules: Sequence[LinearRule], variables: Mapping[Any, Variable], needs: Mapping[Any, Needs]
 ) -> list[Region]:
-    """Those of the rules come first, since a repair there may make a blend appear."""
+    """A region for each group of rules, and then for each blend that no rule names.
+
+    The blends come last, since a repair elsewhere may make one appear.
+    """
     if not rules and not any(variable.total for variable in variables.values()):
         return []
     spans, regions, taken = columns_of(variables), [], set[Any]()
@@ -62,7 +65,7 @@ def rows_within(
 def _groups(
     rules: Sequence[LinearRule], spans: Mapping[Any, slice], needs: Mapping[Any, Needs]
 ) -> Iterator[tuple[set[Any], list[LinearRule]]]:
-    """Rules go together if they share a variable, or one on whose value a variable depends."""
+    """Each group's variables and rules. Rules go together if they share a variable or a parent."""
     owners = [name for name, span in spans.items() for _ in range(span.start, span.stop)]
     groups: list[tuple[set[Any], list[int]]] = []
     for number, rule in enumerate(rules):
@@ -84,7 +87,7 @@ def _region(
     spans: Mapping[Any, slice],
     rules: Sequence[LinearRule],
 ) -> Region:
-    """`spans` and `rules` are in the whole space's columns, and the region in its own."""
+    """The region of these variables. `spans` and `rules` are in the whole space's columns."""
     columns = np.concatenate([np.r_[spans[name]] for name in variables])
     if len(columns) > MAX_TIED_COLUMNS:
         raise ValueError(

@@ -9,7 +9,7 @@ _MAX_CELLS = 2**22  # partial points times rules, which bounds the memory
 
 
 def every_solution(system: LinearSystem, most: int) -> Floats | None:
-    """Their units, and perhaps a few more; None if over `most` are in question at any time.
+    """The units of all solutions, and perhaps a few more; None if over `most` are in question.
 
     Column by column, each takes only values with which the later ones could still keep each rule.
     """

@@ -51,7 +51,7 @@ def parse_rule(text: str, columns: Mapping[str, int | None]) -> list[LinearRule]
 
 
 def _tree(text: str, columns: Mapping[str, int | None]) -> ast.expr:
-    """Each name becomes `_` and its column, so that any name will do, even `lambda`."""
+    """The rule's syntax tree. Each name becomes `_` and its column, so even `lambda` will do."""
 
     def replaced(token: re.Match[str]) -> str:
         if token[1]:

@@ -19,7 +19,7 @@ _FAR = 1e4  # times the largest violation; a face so far off only costs precisio
 def projected(
     system: LinearSystem, frame: Bounded, lengths: Floats, n_exact: int
 ) -> tuple[Floats, Bools]:
-    """The units, and whether such a point was found. Distances are in `lengths` of each column.
+    """The nearest valid units, and whether any were found. Distances are in `lengths`.
 
     Up to `n_exact` points on which Newton's method fails are solved one by one, which is slow.
     """
@@ -57,7 +57,10 @@ def reaches(matrix: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats
 
 
 def _by_newton(system: LinearSystem, frame: Bounded, weights: Floats) -> tuple[Floats, Bools]:
-    """On the rules' multipliers, for all points at once. The bounds are met by clipping."""
+    """The projections, and which converged, by Newton's method on the rules' multipliers.
+
+    All points are solved at once. The bounds are met by clipping.
+    """
     matrix, is_equality, diagonal = system.matrix, system.is_equality, np.arange(len(system.matrix))
     free, lows, highs, bounds = frame
     found, is_done = free.copy(), np.zeros(len(free), bool)
@@ -87,7 +90,7 @@ def _by_newton(system: LinearSystem, frame: Bounded, weights: Floats) -> tuple[F
 
 
 def _by_least_squares(system: LinearSystem, frame: Bounded, lengths: Floats) -> Floats | None:
-    """Of one point, by least distance programming (Lawson and Hanson, 1974)."""
+    """One point's projection, or None, by least distance programming (Lawson and Hanson, 1974)."""
     (units,), (lows,), (highs,), (bounds,) = frame
     is_free, is_equality = lows < highs, system.is_equality
     rules, box = system.matrix[:, is_free] * lengths[is_free], np.diag(lengths[is_free])
@@ -114,7 +117,7 @@ def _by_least_squares(system: LinearSystem, frame: Bounded, lengths: Floats) -> 
 
 
 def _nnls_residual(matrix: Floats, target: Floats) -> Floats:
-    """Of non-negative least squares. SciPy 1.17's `nnls` can crash on faces that are parallel."""
+    """The residual of non-negative least squares. SciPy 1.17's can crash on parallel faces."""
     weights, residual = np.zeros(matrix.shape[1]), -target
     for _ in range(3 * len(weights)):
         is_used = weights > 0

@@ -34,7 +34,7 @@ _STEPS_PER_JUMP = 8
 
 
 class Region(Restriction):
-    """`layout` has just its columns: the rules' variables, and those on which they depend."""
+    """The restriction to some rules. `layout` has just their variables and those ones' parents."""
 
     def __init__(self, columns: Ints, layout: Layout, system: LinearSystem) -> None:
         self.columns, self._layout, self.system = columns, layout, system
@@ -52,7 +52,7 @@ class Region(Restriction):
         return f"breaks {self.system.broken(self.system.frame(point[None]))}"
 
     def draws(self, n: int, rng: np.random.Generator) -> Floats:
-        """Exactly even where plain draws are often valid, and otherwise the ends of walks."""
+        """n valid rows: by rejection where plain draws are often valid, else by random walks."""
         found, most = [np.empty((0, len(self.columns)))], _CELLS_AT_ONCE // len(self.columns)
         while (n_lacking := n - sum(map(len, found))) > 0:
             if self._yield >= _MIN_YIELD:
@@ -91,7 +91,10 @@ class Region(Restriction):
         return self.system.points(np.zeros(units.shape), units)
 
     def within_slack(self, block: Floats) -> Floats:
-        """Only reals move, and no part that is 0 comes into a blend."""
+        """The rows, projected onto the rules if that moves them by only a told value's slack.
+
+        Only reals move, and no part that is 0 comes into a blend.
+        """
         system, frame = self.system, self.system.frame(block)
         is_lacking = (frame.units == 0) & (frame.lows == 0)
         frame = frame.holding(~system.is_real | is_lacking)
@@ -102,7 +105,10 @@ class Region(Restriction):
         return np.where((np.array(gaps) <= 1 + 1e-9)[:, None], moved, block)
 
     def require_a_point(self, stated: Sequence[LinearRule]) -> None:
-        """Or else name a few of the `stated` rules that cannot all hold. The others are blends'."""
+        """Raise a ValueError that names a few of the `stated` rules, if they cannot all hold.
+
+        The system's other rules are the totals of blends.
+        """
         system, blends = self.system, [rule for rule in self.system.rules if rule not in stated]
 
         def can_hold(rules: list[LinearRule]) -> bool:
@@ -120,7 +126,7 @@ class Region(Restriction):
         raise ValueError(f"{conflict(stated, can_hold)} at any values that the variables can take")
 
     def _same_variables(self, block: Floats) -> Bounded:
-        """With the parents held, so that no variable comes or goes."""
+        """The rows' frame, with the parents held so that no variable comes or goes."""
         return self.system.frame(block).holding(self._is_parent[self.system.columns])
 
     def _plain_draws(self, n: int, rng: np.random.Generator) -> Floats:
@@ -135,11 +141,15 @@ class Region(Restriction):
 
     @cached_property
     def _yield(self) -> float:
+        """The share of plain draws that are valid."""
         return float(self.holds(self._trial_draws()).mean())
 
     @cached_property
     def _first_point(self) -> Floats | None:
-        """As one row. An integer program looks for one among each set of present variables."""
+        """A valid point as one row, or None.
+
+        If no draw is valid, an integer program looks among each set of present variables.
+        """
         block, system, rng = self._trial_draws(), self.system, np.random.default_rng(0)
         if (is_valid := self.holds(block)).any():
             return block[is_valid][:1]
@@ -151,8 +161,8 @@ class Region(Restriction):
                 point = system.points(point, units[None])
                 held = np.ones(point.shape, bool)
                 held[:, system.columns] = ~system.is_real
-                for column, _ in system.limits:
-                    held[:, system.columns[column]] |= point[:, system.columns[column]] == 0
+                for parts, _ in system.limits:
+                    held[:, system.columns[parts]] |= point[:, system.columns[parts]] == 0
                 point, is_valid = self._rounded(point, rng, held)
                 if is_valid[0]:
                     return np.asarray(point)
@@ -212,7 +222,7 @@ class Region(Restriction):
         return walkers, chords
 
     def _first_walkers(self, n: int, rng: np.random.Generator) -> Floats:
-        """Repairs end in corners, where a walk sticks, so each moves part of the way to others."""
+        """n valid points, drawn toward each other, since a walk sticks in a repair's corners."""
         system = self.system
         walkers, is_valid = self._rounded(self._plain_draws(n, rng), rng, n_exact=_EXACT_AT_FIRST)
         walkers = walkers[is_valid] if is_valid.any() else self._first_point  # type: ignore[assignment]
@@ -234,9 +244,9 @@ class Region(Restriction):
         return block
 
     def _jumped(self, block: Floats, rng: np.random.Generator) -> Floats:
-        """With a column or two drawn afresh, which crosses the gaps that no chord does.
+        """The rows with a column or two drawn afresh, which crosses gaps that no chord does.
 
-        An equality then needs a repair, which is no longer quite even.
+        An equality then needs a repair, after which the rows are no longer quite evenly spread.
         """
         drawn = self._layout.at_quantiles(rng.random(block.shape))
         is_drawn = self._may_jump & (rng.random(block.shape) < 1.5 / self._may_jump.sum())

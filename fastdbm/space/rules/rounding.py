@@ -61,7 +61,7 @@ def _thinned(system: LinearSystem, highs: Floats, scores: Floats) -> Floats:
 def _stepped_inside(
     system: LinearSystem, frame: Bounded, relaxed: Floats, is_moved: Bools, rng: np.random.Generator
 ) -> Floats:
-    """Single steps of discrete variables, until the reals can meet what is left of the rules."""
+    """The units after single steps of discrete variables, until the reals can meet the rules."""
     units, lows, highs, bounds = frame
     units, matrix, rows = units.copy(), system.matrix, np.arange(len(units))
     (discrete,) = (~system.is_real).nonzero()

@@ -42,7 +42,7 @@ class Bounded(NamedTuple):
 
 
 class LinearSystem:
-    """`scales` has the columns that the rules name, out of those of the points that it is given."""
+    """The rules of one region. `scales` has the columns of a point that they name."""
 
     def __init__(
         self,
@@ -77,6 +77,7 @@ class LinearSystem:
         self._least_sizes = typical @ self._magnitudes
 
     def frame(self, points: Floats) -> Bounded:
+        """The points in the rules' units, each with the bounds that hold for it."""
         units = points[:, self.columns]
         is_absent = np.isnan(units)
         for j, numbers in self.listed.items():
@@ -122,7 +123,7 @@ class LinearSystem:
         return self.rules[int(self.excesses(frame)[0].argmax())].text
 
     def lengths(self, units: Floats) -> Floats:
-        """Each column's range, or on a log scale, as much as it would be at the rate here."""
+        """Each column's unit of distance: its range, or less near the low end of a log scale."""
         if not self.is_log.any():
             return np.broadcast_to(self.spans, units.shape)
         own = np.maximum(np.abs(units - self.zeros) * 4, self.spans / 1000)

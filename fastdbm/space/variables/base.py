@@ -16,7 +16,7 @@ from fastdbm.space._content import described
 
 
 class Declaration(ABC):
-    """The `Space` that holds it checks it, so that an error can name the variable."""
+    """A variable as the user writes it. Its `Space` checks it, so that an error can name it."""
 
     @abstractmethod
     def _checked(self) -> "Variable": ...
@@ -91,10 +91,10 @@ class Variable(ABC):
     @classmethod
     @abstractmethod
     def geometries(cls, placed: Mapping[int, Self]) -> Sequence["Geometry"]:
-        """Of a space's variables of this kind, given by their first columns."""
+        """The geometries of a space's variables of this kind, which come by first column."""
 
     def scales(self) -> Sequence[Scale]:
-        """One for each column; none unless its values, or its parts, are numbers."""
+        """A `Scale` for each column; none unless its values, or its parts, are numbers."""
         return ()
 
     # Values
@@ -105,7 +105,7 @@ class Variable(ABC):
 
     @abstractmethod
     def locate(self, value: Any) -> Location | None:
-        """None if it is a missing value. A ValueError if no such variable could have it."""
+        """Where the value lies; None if it is missing. A ValueError if it is of the wrong type."""
 
     def plain_coordinates(self, values: list[Any]) -> Sequence[float] | None:
         """A shortcut past `locate`, for a variable of one column: the coordinate of each value.
@@ -116,7 +116,7 @@ class Variable(ABC):
 
     @abstractmethod
     def why_outside(self, value: Any) -> str:
-        """For an error, where a value has to lie inside."""
+        """Why the value lies outside, as the end of a sentence that starts with the name."""
 
     def copies(self, values: list[Any]) -> list[Any]:
         """The values, for a caller who may change them."""
@@ -130,7 +130,8 @@ class Variable(ABC):
     def effect_points(self) -> tuple[list[Any], Floats | None]:
         """The values at which an explanation shows its effect, and their coordinates.
 
-        With None for those, there is a value for each column, whose effect is that of a 1 there.
+        If the coordinates are None, each value stands for a column, and its effect is that of a 1
+        there.
         """
 
     # Cells
@@ -202,7 +203,7 @@ class Geometry(ABC):
         return block
 
     def quantiles(self, block: Floats) -> Floats:
-        """The inverse, at the middle of each value's share."""
+        """The inverse of `at_quantiles`, at the middle of each value's share."""
         return (block + 0.5) / self.counts
 
     def drawn(self, n: int, rng: np.random.Generator) -> Floats:
@@ -269,7 +270,7 @@ class Geometry(ABC):
         return int(np.count_nonzero(self.counts != 1))
 
     def shares_of_ones(self) -> Floats | float:
-        """Over all values, in each column of 0 and 1."""
+        """The share of all values that have a 1, in each column of 0 and 1."""
         return 0.5
 
     # Bits
@@ -283,5 +284,5 @@ class Geometry(ABC):
         return block
 
     def from_codes(self, codes: Floats, exact: Floats | None) -> Floats:
-        """`exact` has the coordinates of continuous columns, if the strings hold them."""
+        """The inverse of `to_codes`. `exact` has any coordinates that the strings hold in full."""
         return codes

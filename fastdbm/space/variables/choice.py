@@ -73,6 +73,8 @@ class _Stored:
 
 
 class Described(OneOf):
+    """A `Choice`: options with no order, and the principal components of their descriptors."""
+
     KEYS: ClassVar = {"descriptors": ()}
     PATH_KEYS = ("descriptors",)
 
@@ -167,7 +169,10 @@ def _aligned(rows: list[Any]) -> list[Any]:
 
 
 def _rows_of(listing: Listing, labels: Sequence[Any], may_repeat: bool) -> list[int]:
-    """A file cannot tell the option "7" from the option 7, so the spelling may do too."""
+    """The row of each option among the labels.
+
+    A file cannot tell the option "7" from the option 7, so a label may match by its spelling.
+    """
     spelt = {spelling(item): place for place, item in enumerate(listing.items)}
     rows: dict[int, int] = {}
     for row, label in enumerate(labels):

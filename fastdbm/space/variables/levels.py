@@ -39,7 +39,7 @@ class Levels(Variable):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        """Under "array" it needs what `stored` gave."""
+        """The variable again. The description needs what `stored` gave, under "array"."""
         levels = description["array"]
         if levels.dtype == np.uint8:
             levels = np.array([*map(str, json.loads(levels.tobytes()))], object)

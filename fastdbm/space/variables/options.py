@@ -185,7 +185,7 @@ class OneOf(Variable):
         return self.listing.find(near[0]) if is_close else None
 
     def _place_outside(self, value: Any) -> float:
-        """Between or beyond the ranks of ordered options, and otherwise a category of its own."""
+        """A coordinate for a value that is no option: a fractional rank, or a new category."""
         if not self.is_ordered:
             return self.size + zlib.crc32(content_key(described(value)).encode())
         numbers = self._numbers
@@ -279,7 +279,7 @@ class Grid(Geometry):
 
     @cached_property
     def _is_axis(self) -> Any:
-        """Two options are a flag, whatever they are."""
+        """Whether each column is ordered and has over two options. Two are just a flag."""
         return self.is_ordered & (self.counts > 2)
 
     @cached_property

@@ -80,7 +80,7 @@ class Order(TupleOfNames):
         return [tuple(map(name_at, row)) for row in block.argsort(axis=1).tolist()]
 
     def locate(self, value: Any) -> Location | None:
-        """An order of other names lies outside, beside the one with the missing names midway."""
+        """Where it lies. An order of other names lies outside, with those it lacks midway."""
         if is_missing(value):
             return None
         if isinstance(value, set | frozenset):
@@ -158,7 +158,7 @@ class Places(Geometry):
         return block
 
     def features(self, block: Floats) -> ModelFeatures:
-        """None of these kinds: a model compares orders as wholes."""
+        """No features, since a model compares orders as wholes."""
         return ModelFeatures(block[:, :0], block[:, :0])
 
     def relevances(self) -> ModelFeatures:

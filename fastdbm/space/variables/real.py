@@ -200,7 +200,7 @@ class Steps(Interval):
         return [*map(self._value, block.ravel().tolist())]
 
     def locate(self, value: Any) -> Location | None:
-        """A number between two steps lies inside if it misses the nearer by only the slack."""
+        """Where it lies. A number between two steps is inside if within the slack of the nearer."""
         if (found := super().locate(value)) is None or math.isnan(found.coordinates[0]):
             return found
         rank = min(max((found.value - self.low) / self.step, -self.size), 2 * self.size)

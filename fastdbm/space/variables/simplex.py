@@ -124,7 +124,11 @@ class Blend(Variable):
 
     @cached_property
     def size(self) -> int | float:  # type: ignore[override]
-        """By the generating function of the parts above zero, with (1 − x) for each divided out."""
+        """The number of blends, from the generating function of the parts' amounts.
+
+        `terms` has the numerator's coefficients by power and by k, the number of parts above zero.
+        The denominator is (1 − x)ᵏ.
+        """
         if self._step is None:
             return math.inf
         total, terms = round(self.total.amount / self._step), Counter({(0, 0): 1})
@@ -179,7 +183,7 @@ class Blend(Variable):
         return {"parts": [*item.items()]} if is_blend(item) else super().described(item)
 
     def locate(self, value: Any) -> Location | None:
-        """A part that is left out is 0. Its region checks the total."""
+        """Where it lies, with 0 for a part that is left out. A `Region` checks the total."""
         if is_missing(value):
             return None
         if not hasattr(value, "items"):
@@ -215,7 +219,7 @@ class Blend(Variable):
         return [*self.parts], (average + richest) / 2
 
     def rounded(self, value: dict[str, float]) -> dict[str, float]:
-        """The largest part that is off its bounds takes up what the others lost."""
+        """The rounded amounts. The largest that is off its bounds makes up the total."""
         short = {name: part.rounded(value[name]) for name, part in self.parts.items()}
         loose = [n for n, part in self.parts.items() if part.low < short[n] < part.high]
         if loose and not self._step:
@@ -228,7 +232,7 @@ class Blend(Variable):
         raise ValueError("needs a column for each part")
 
     def _tightened_parts(self) -> list[Interval]:
-        """No part can have what the others' lower bounds take."""
+        """A variable for each part, which ends at what the others' lower bounds leave it."""
         total, most = as_typed(self.total.amount), self.total.max_size
         lows, highs = ([*map(as_typed, ends)] for ends in zip(*self._bounds.values(), strict=True))
         if self._step:  # in steps, with room for one such as 1 / 3
@@ -267,7 +271,7 @@ class Shares(Geometry):
         self.room = round(room) if self._is_whole else max(room, 0)  # above the lower bounds
 
     def drawn(self, n: int, rng: np.random.Generator) -> Floats:
-        """Evenly among the blends that meet all but the upper bounds."""
+        """n blends, spread evenly among those that meet everything but the upper bounds."""
         may_grow = self._highs > self.lows
         is_optional, n_needed = may_grow & self._may_lack, int((may_grow & ~self._may_lack).sum())
         sizes = self._sizes(n, int(is_optional.sum()), n_needed, rng)
@@ -339,7 +343,7 @@ class Shares(Geometry):
 
     @cached_property
     def _relevance(self) -> float:
-        """So that two random blends lie about as far apart as two strings of as many flags."""
+        """The weight at which two random blends lie as far apart as two strings of flags."""
         block = self.nearest(self.drawn(256, np.random.default_rng(0)))
         return 1 / max(2 * float(self.features(block).ordered.var(axis=0).mean()), 1e-6)
 
@@ -361,7 +365,11 @@ class SteppedShares(Shares, Grid):
         self._measure(start, blend)
 
     def every_value(self, column: int, most: int) -> Floats | None:
-        """Part by part, with only such amounts as leave a total that the later parts can hold."""
+        """Every blend; None if there are over `most`.
+
+        They are built part by part, with only amounts that leave a total which the later parts can
+        hold.
+        """
         values, left = np.empty((1, 0)), np.array([self.room])
         for part, high in enumerate(self._highs.astype(np.int64).tolist()):
             later, may_lack = self._highs[part + 1 :], self._may_lack[part + 1 :]

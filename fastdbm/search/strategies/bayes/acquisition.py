@@ -59,7 +59,7 @@ class Acquisition(NamedTuple):
         return cls(surrogate, bars[:, :1].max(axis=0, keepdims=True), bounds, incumbents)
 
     def kriging_believer(self, points: Floats) -> "Acquisition":
-        """As if the points had given their means, or the best value so far if that is less."""
+        """The acquisition as if the points had given their means, up to the best value so far."""
         most = float(self.corners[:, 0].max()) if len(self.corners) else np.inf
         surrogate, corners = self.surrogate.kriging_believer(points, most), self.corners
         if corners.size == 1 and len(points):
@@ -130,7 +130,7 @@ def _corners(gains: Floats, front: Ints, rng: np.random.Generator) -> tuple[Floa
 
 
 def _log_chance_between(bounds: Floats, means: Floats, deviations: Floats) -> Floats:
-    """That every column lies within its bounds. The two sides count as independent."""
+    """The log chance that every column lies within its bounds, each side independently."""
     from scipy.special import log_ndtr
 
     margins = np.concatenate([means - bounds[:, 0], bounds[:, 1] - means], axis=1)

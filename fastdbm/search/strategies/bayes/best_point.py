@@ -10,7 +10,7 @@ from fastdbm.search.strategies.bayes.ascent import ascended, first_untried
 from fastdbm.search.strategies.bayes.leads import leads_of
 from fastdbm.search.strategies.bayes.short_lists import best_of_the_list, has_short_list
 
-_BLENDS, _PARENTS = 64, 10  # for a second ascent; more of either found nothing better
+_CROSSOVERS, _PARENTS = 64, 10  # for a second ascent; more found nothing better
 # Fitted relevances make a model too sure of itself, and it then stays on a local optimum. So its
 # deviations are inflated by up to this factor, once so many trials have brought no record.
 _MAX_INFLATION, _STALE_TRIALS = 2.5, 8
@@ -29,21 +29,24 @@ def n_stale(context: Context) -> int:
 def best_point(
     context: Context, acquisition: Acquisition, n_steps: int, rng: np.random.Generator
 ) -> Floats | None:
-    """By ascents from the incumbent, the best of some blends, and the best lead of any priors."""
+    """An untried point of high acquisition value, or None if none is found.
+
+    It ascends from the incumbent, from the best of some crossovers, and from any priors' best lead.
+    """
     # Pending points are believed to bring no record either, and so a batch spreads out.
     staleness = min(1, (n_stale(context) + len(context.pending)) / _STALE_TRIALS)
     inflation = 1 + (_MAX_INFLATION - 1) * staleness * rng.random()
     if has_short_list(context):
         return best_of_the_list(context, acquisition, inflation)
     incumbent = acquisition.surrogate.training.starts[acquisition.incumbents[0]]
-    if is_ordering(context.domain.layout):  # a blend of orders is too far from every trial
+    if is_ordering(context.domain.layout):  # a crossover of orders is too far from every trial
         score = acquisition._replace(inflation=inflation + _ORDERS_INFLATION).log_acquisition
         return ascended(context, score, incumbent, _ORDERS_STEPS * n_steps, rng, _ORDERS_KEPT)[0]
     score = acquisition._replace(inflation=inflation).log_acquisition
     best, height = None, -np.inf
     if not acquisition.explores:  # the model is surest beside the incumbent
         best, height = ascended(context, score, incumbent, n_steps, rng)
-    groups = [(_blends(context, acquisition, rng), n_steps)]
+    groups = [(_crossovers(context, acquisition, rng), n_steps)]
     if (forecasts := acquisition.surrogate.forecasts) is not None:
         groups.append((leads_of(context, forecasts), n_steps // 2))
     for starts, its_steps in groups:
@@ -56,14 +59,14 @@ def best_point(
     return best
 
 
-def _blends(context: Context, acquisition: Acquisition, rng: np.random.Generator) -> Floats:
+def _crossovers(context: Context, acquisition: Acquisition, rng: np.random.Generator) -> Floats:
     """Random points, each with a random share of a good trial's values."""
     layout, points = context.domain.layout, acquisition.surrogate.training.starts
-    drawn = layout.at_quantiles(rng.random((_BLENDS, layout.n_columns)))
-    is_kept = rng.random(drawn.shape) < rng.random((_BLENDS, 1))
+    drawn = layout.at_quantiles(rng.random((_CROSSOVERS, layout.n_columns)))
+    is_kept = rng.random(drawn.shape) < rng.random((_CROSSOVERS, 1))
     parents = acquisition.incumbents[:_PARENTS]
-    blends = layout.crossed(
-        drawn, points[parents[rng.integers(len(parents), size=_BLENDS)]], is_kept
+    children = layout.crossed(
+        drawn, points[parents[rng.integers(len(parents), size=_CROSSOVERS)]], is_kept
     )
-    layout.complete(blends, rng)
-    return blends
+    layout.complete(children, rng)
+    return children

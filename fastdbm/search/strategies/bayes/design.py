@@ -15,7 +15,7 @@ _MAX_SIZE = 32  # a tenth of a usual budget
 
 
 def design_size(context: Context) -> int:
-    """More than the least where that lets every name of a small subset be tried."""
+    """The number of first points: a few, or enough to try every name of a small subset."""
     layout = context.domain.layout
     least = _NUMERIC_SIZE if cube_of(context).is_numeric else _MIN_SIZE
     covers = [geometry.design_size for geometry in layout.geometries]

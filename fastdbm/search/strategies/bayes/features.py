@@ -30,13 +30,17 @@ _PULL = 1.2
 
 
 class Embedding(NamedTuple):
-    """With `has_circumstances`, one more category tells trials of other variables from today's."""
+    """Turns points into features.
+
+    With `has_circumstances`, one more category tells today's trials from those made with other
+    variables.
+    """
 
     layout: Layout
     has_circumstances: bool
 
     def features(self, points: Floats, circumstances: Floats | float = 0) -> Floats:
-        """An absent variable is one more option, or lies in the middle of its range."""
+        """A row for each point. An absent variable is one more option, or lies mid-range."""
         parts = [*self.layout.features(points)]
         if self.has_circumstances:
             parts.insert(0, np.broadcast_to(circumstances, len(points))[:, None])
@@ -46,7 +50,7 @@ class Embedding(NamedTuple):
         return features
 
     def log_prior_of_optimum(self, features: Floats) -> Floats | float:
-        """Normal about the middle of each range, but for a constant."""
+        """Its log density, but for a constant: normal about the middle of each range."""
         if not len(columns := self.layout.range_features):
             return 0.0
         offsets = features.take(columns, axis=1) - 0.5
@@ -54,7 +58,7 @@ class Embedding(NamedTuple):
         return -_PULL * min(1, _FEW_VARIABLES / len(columns)) * total
 
     def prior(self, log_noise: float) -> Prior:
-        """Two random points are about as far apart whatever the number of variables."""
+        """The parameters' prior, in which random points lie as far apart in any space."""
         nominal, ordered = self.layout.relevances()
         nominal = np.append(np.ones(int(self.has_circumstances)), nominal)
         n_variables = max(1, sum(each.n_free for each in self.layout.geometries))

@@ -32,7 +32,7 @@ _DISSENT, _MIN_DISSENT = 0.7, 0.15
 
 
 class Forecasts(NamedTuple):
-    """The regressors are each output's mean forecast, and then each single one's lead on that."""
+    """The priors as regressors: their mean for each output, then how each departs from it."""
 
     embedding: Embedding
     interpolant: Posterior
@@ -61,7 +61,7 @@ class Forecasts(NamedTuple):
         return dict(zip(self.owners[is_first].tolist(), each, strict=True))
 
     def trusts(self, weights: Floats) -> dict[int, float]:
-        """By prior, from the regressors' weights in the first output. They start at 1."""
+        """Each prior's weight in the first output, at first 1, from the regressors' weights."""
         shares = (self.mixing @ weights)[is_first := self.outputs == 0]
         return dict(
             zip(self.owners[is_first].tolist(), (shares * len(shares)).tolist(), strict=True)

@@ -20,9 +20,10 @@ def is_cheap(context: Context) -> bool:
 
 
 def has_opening(context: Context) -> bool:
-    """The other members are at their best on bits and reals, so any other space always has it.
+    """Whether `auto` starts with `bayes`.
 
-    So has a run with priors, which only it can weigh.
+    A cheap objective of bits or reals does without, since the other members are at their best
+    there; but not if it has priors, which only `bayes` can weigh.
     """
     is_served = (context.domain.is_plain or _has_descents(context)) and not context.table.priors
     return not (is_cheap(context) and is_served) and context.domain.layout.n_columns <= _MAX_COLUMNS
@@ -34,11 +35,11 @@ def _has_descents(context: Context) -> bool:
 
 @dataclass(frozen=True)
 class Opening(Bayes):
-    """It ends after `n_points`, unless the budget shows that evaluations are costly.
+    """`bayes` for `n_points` trials, or for the whole run if the budget shows them to be costly.
 
-    A front takes many points, which local search finds for less, so there it always does. Where
-    descents take part it does too, and their trials count toward its length. And so it does on
-    noisy reals, where a Gaussian's mean averages over more trials than the model can hold.
+    It always ends on a front, whose many points local search finds for less; where descents take
+    part, whose trials count toward its length; and on noisy reals, where a Gaussian's mean averages
+    over more trials than the model can hold.
 
     Once a trial has been stopped early it goes on, since only it allows for a forecast's doubt.
     """

@@ -18,7 +18,7 @@ _MAX_OTHERS = 20  # trials since the design; after more, the search is too far o
 
 
 def rotations(context: Context, metric: Metric) -> Packed:
-    """The next ones, while an order's precedences and positions are most of the metric."""
+    """The next rotations to try, while precedences and positions are most of the metric."""
     domain, seen = context.domain, context.seen
     size, found = design_size(context), context.nothing
     most = min(MAX_PAIRED, (context.planned_evaluations or np.inf) / 2)

@@ -23,7 +23,7 @@ def has_short_list(context: Context) -> bool:
 
 
 def best_of_the_list(context: Context, acquisition: Acquisition, inflation: float) -> Floats | None:
-    """None if all have been tried."""
+    """The untried point of the highest acquisition value; None if all have been tried."""
     domain = context.domain
     assert domain.listed is not None
     if domain.layout.is_table:

@@ -15,8 +15,8 @@ from fastdbm.trials._table import Table
 
 _GROWTH = 1.1  # of the table between fits of the parameters, which then move little
 _MAX_ROWS_BETWEEN_FITS = 100  # by when a capped training set has changed much
-_FIRST_STEPS, _LATER_STEPS = 30, 12  # of L-BFGS; a later fit starts from the last
-_LOG_NOISE = -6.0  # most objectives have none
+FIRST_STEPS, _LATER_STEPS = 30, 12  # of L-BFGS; a later fit starts from the last
+LOG_NOISE = -6.0  # most objectives have none
 _LOG_NOISE_OF_FAILURES = -1.0  # they are often chance
 
 
@@ -50,7 +50,7 @@ class Surrogate(NamedTuple):
         return self.posterior.predict(features, None, self.regressors(points))[0]
 
     def kriging_believer(self, points: Floats, most: float) -> "Surrogate":
-        """As if these points, which are pending or have failed, had given their means."""
+        """The models as if these points, which are pending or failed, had given their means."""
         if not len(points):
             return self
         features, regressors = self.embedding.features(points), self.regressors(points)
@@ -60,11 +60,11 @@ class Surrogate(NamedTuple):
 def surrogate_of(
     embedding: Embedding, training: Training, parameters: Parameters, table: Table
 ) -> tuple[Surrogate, Parameters]:
-    """With the parameters fitted again if that is due."""
+    """The models of the training set, and their parameters, which are refitted when due."""
     (of_measures, of_failures, fitted_at), n_trials = parameters, table.n_trials
     is_due = n_trials > min(_GROWTH * fitted_at, fitted_at + _MAX_ROWS_BETWEEN_FITS)
     features = embedding.features(training.points, training.circumstances)
-    prior, is_missing = embedding.prior(_LOG_NOISE), np.isnan(training.outputs)
+    prior, is_missing = embedding.prior(LOG_NOISE), np.isnan(training.outputs)
     if is_missing.any():
         guesses = _imputed(prior, of_measures, features, training.outputs)
         training = training.completed(guesses, table.ranking)
@@ -93,7 +93,7 @@ def surrogate_of(
 
 
 def _imputed(prior: Prior, theta: Floats | None, features: Floats, outputs: Floats) -> Floats:
-    """Each missing output as the others of its column predict it, so that all share one factor."""
+    """The outputs, with each gap predicted from its column, so all share one Cholesky factor."""
     theta = theta if theta is not None and len(theta) == len(prior.means) else prior.means
     guesses = np.nan_to_num(outputs)
     for column, is_missing in zip(guesses.T, np.isnan(outputs).T, strict=True):
@@ -113,7 +113,7 @@ def _refreshed(
     doubts: Floats | float = 0.0,
 ) -> Floats:
     if theta is None or len(theta) != len(prior.means):  # circumstances have come or gone
-        return fitted(prior, prior.means, features, outputs, _FIRST_STEPS, regressors, doubts)
+        return fitted(prior, prior.means, features, outputs, FIRST_STEPS, regressors, doubts)
     if not is_due:
         return theta
     return fitted(prior, theta, features, outputs, _LATER_STEPS, regressors, doubts)

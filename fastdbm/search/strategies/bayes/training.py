@@ -21,7 +21,7 @@ _ENDLESS = 1e100  # a violation of the limits that stands for infinity, as the l
 
 
 class Training(NamedTuple):
-    """The outputs are each goal as a gain, and then each limited measure."""
+    """The trials to fit. The outputs are each goal as a gain, and then each limited measure."""
 
     rows: Rows  # of trials that gave a value; any that lie outside the space come last
     points: Floats
@@ -85,14 +85,17 @@ class Training(NamedTuple):
         return training._replace(doubts=np.square((highs - lows) / 2))
 
     def supposing(self, context: Context, string: Packed) -> "Training":
-        """In the place of no trials: one at that point, whose measures are all missing."""
+        """A training set of one trial at that point, with no measures, for before any result."""
         rows = Rows(string, np.full(1, np.nan), {}, None, np.ones(1, bool))
         points = context.domain.coding.points(string)
         warped = warped_measures(rows, context.table.ranking, by_rank=False)
         return Training(rows, points, points, np.zeros(1), self.failed, *warped, by_rank=False)
 
     def completed(self, outputs: Floats, ranking: Ranking) -> "Training":
-        """As if the missing measures had given those outputs, or if never known, met the limits."""
+        """The training set with those outputs for its missing measures.
+
+        A limited measure that no trial has is taken to meet its limit.
+        """
         measures, is_missing = dict(self.rows.measures), np.isnan(self.outputs)
         roles: list[Goal | Limit] = [*ranking.goals, *ranking.limits]
         for column, each in enumerate(roles):
@@ -132,7 +135,7 @@ def warped_measures(
 
 
 def _chosen(context: Context, max_rows: int) -> Ints:
-    """The latest, which keep a search from repeating itself; the best; and a spread of the rest."""
+    """The rows to fit: the best, the latest (against repeats), and a spread of the rest."""
     table, n_rows = context.table, len(context.table)
     start, third = max(0, n_rows - _LOOKED_AT), max_rows // 3
     by_score = start + (-context.seen.scores(context.seen.strings[start:])).argsort(kind="stable")

@@ -7,16 +7,17 @@ import numpy as np
 
 from fastdbm._kernels.blas import one_blas_thread
 from fastdbm.models._gaussian_process import Posterior, fitted
-from fastdbm.search.strategies.bayes import MAX_COLUMNS
+from fastdbm.search.strategies.bayes import MAX_COLUMNS, Bayes
 from fastdbm.search.strategies.bayes.forecasts import forecasts_of
+from fastdbm.search.strategies.bayes.surrogate import FIRST_STEPS, LOG_NOISE
 from fastdbm.search.strategies.bayes.training import warped_measures
 from fastdbm.space._domain import Domain
 from fastdbm.trials._priors import thinned
 from fastdbm.trials._trials import Trials
 
-_MAX_TRIALS, _LOG_NOISE, _STEPS = 256, -6.0, 30  # as in the search's own model
-# Of a prior's forecasts, where its values' is 1. Under it they are a faint trend in noise, which
-# would correlate with any smooth objective by chance.
+_MAX_TRIALS = Bayes.max_rows
+# The least deviation of a prior's forecasts, where that of its values is 1. Under it they are a
+# faint trend in noise, which would correlate with any smooth objective by chance.
 _MIN_SPREAD = 0.25
 
 
@@ -69,8 +70,8 @@ def _by_place(trials: Trials) -> dict[int, tuple[float, float]]:
         outputs = warped_measures(rows, table.ranking, by_rank=False)[1][:, :1]
         data = forecasts.embedding.features(points), outputs
         _, regressors = forecasts.centred_on(points)
-        prior = forecasts.embedding.prior(_LOG_NOISE)
-        theta = fitted(prior, prior.means, *data, _STEPS, regressors)
+        prior = forecasts.embedding.prior(LOG_NOISE)
+        theta = fitted(prior, prior.means, *data, FIRST_STEPS, regressors)
         weights += regressors.T @ Posterior.of(prior, theta, *data, regressors).coefficients[:, 0]
         anywhere = forecasts.singles(domain.layout.draws(_MAX_TRIALS, np.random.default_rng(0)))
         for place, each in forecasts.singles(points).items():

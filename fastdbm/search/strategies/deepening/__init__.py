@@ -97,7 +97,7 @@ class Deepening(Generational[DeepeningState]):
         return Stack(n_bits)
 
     def _after(self, context: Context, state: DeepeningState, ended: Ascent) -> DeepeningState:
-        """With the next ascent of the round, if there is one."""
+        """The state after an ascent, with the round's next ascent if there is one."""
         population, machine = ended.climbed, None
         if ended.moves is None:
             population = state.optima.joined(population).take(slice(-_most_optima(context), None))
@@ -113,7 +113,7 @@ class Deepening(Generational[DeepeningState]):
 def _ascent(
     context: Context, state: DeepeningState, starts: Scored, moves: MoveSet | None
 ) -> Ascent:
-    """The run's best point, whoever found it, takes the place of the worst string."""
+    """An ascent from the starts. The run's best point, whoever found it, replaces the worst."""
     seen = context.seen
     if seen.best_score > starts.scores.max():
         best = Scored(context.best_string, np.array([seen.best_score]))
@@ -122,7 +122,7 @@ def _ascent(
 
 
 def _n_new_strings(context: Context, state: DeepeningState) -> int:
-    """For the next round; 0 once the whole population has been replaced with no record."""
+    """How many start the next round; 0 once a whole population has brought no record."""
     size, most = state.optima.size, _most_optima(context)
     may_give_up = not (context.has_stop_rule or context.population_size)
     if state.n_optima >= state.record_optima + most or (

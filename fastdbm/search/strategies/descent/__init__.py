@@ -50,7 +50,7 @@ Step = tuple[DescentState, Packed | None]
 
 @dataclass(frozen=True)
 class Descent(Proposer[DescentState]):
-    """Each starts from the best trial if another member has just found it, and else anywhere.
+    """One descent after another: from a record that another member has set, or else anywhere.
 
     It ends for good if its first differences show that the objective is rough, or made of plateaus.
     """
@@ -117,7 +117,7 @@ def _new_walk(context: Context, state: DescentState) -> Step:
 
 
 def _testing_elsewhere(context: Context, state: DescentState, walk: Walk) -> Step:
-    """The best trial may be an optimum, so a middling one is probed too, along all axes at once."""
+    """A probe of a middling trial along all axes, since the best may be flat as an optimum."""
     scores = context.seen.scores(firsts := context.seen.strings[:16])
     row = int(scores.argsort(kind="stable")[(len(scores) - 1) // 2])
     chart = Chart.at(context, context.domain.coding.points(firsts[row][None]))
@@ -129,7 +129,7 @@ def _testing_elsewhere(context: Context, state: DescentState, walk: Walk) -> Ste
 
 
 def _is_rough(context: Context, state: DescentState, walk: Walk, loss: float) -> bool:
-    """Or whether the probe was told at other settings, as a laboratory would have to."""
+    """Whether the first probe shows noise or a jump, or was told rounded, as a lab would."""
     seen, row = context.seen, int(context.seen.find(state.strings)[0])
     if row >= 0 and (seen.strings[row] != state.strings[0]).any():
         return True
@@ -161,7 +161,7 @@ def _after_probes(context: Context, state: DescentState, walk: Walk, losses: Flo
 
 
 def _along_the_line(context: Context, state: DescentState, walk: Walk, length: float) -> Step:
-    """More workers try other lengths, and once this one is likely to be taken, its probes."""
+    """A trial at that length. More workers try other lengths, or the next step's probes."""
     n_lengths, ahead = context.concurrency, None
     if n_lengths > 1 and (state.was_whole or len(walk.line) > 1):
         ahead = walk.moved(length, math.nan).probes
@@ -196,7 +196,7 @@ def _after_lengths(context: Context, state: DescentState, walk: Walk, losses: Fl
 
 
 def _on_the_rules(context: Context, state: DescentState, walk: Walk) -> tuple[DescentState, Walk]:
-    """A step that has run into a rule ends on it, in new coordinates whose curvature is unknown."""
+    """The walk, moved onto any rule that its step has crossed. Its curvature is then unknown."""
     assert state.chart is not None
     point = state.chart.points(context, walk.position[None])
     if context.domain.layout.holds(point)[0]:
@@ -232,7 +232,10 @@ def _proposing(
     positions: Floats,
     ahead: Floats | None = None,
 ) -> Step:
-    """The allowed positions; any others count as failures. Those `ahead` only fill the cache."""
+    """A step that proposes the positions, of which any not allowed count as failures.
+
+    Those `ahead` only fill the cache.
+    """
     domain, chart, n = context.domain, state.chart, len(positions)
     assert chart is not None
     positions = positions if ahead is None else np.concatenate([positions, ahead])

@@ -39,7 +39,7 @@ class Walk(NamedTuple):
 
     @property
     def offsets(self) -> Floats:
-        """Of the forward difference along each axis, which at a bound is a backward one."""
+        """The step of the difference along each axis: forward, or backward at the upper bound."""
         return np.where(self.position + self.spacing > 1, -self.spacing, self.spacing)
 
     @property
@@ -48,7 +48,7 @@ class Walk(NamedTuple):
 
     @property
     def gain(self) -> float:
-        """Of the last two steps."""
+        """How much the last two steps have lowered the loss."""
         return self.losses[0] - self.losses[2] if len(self.losses) == 3 else math.inf
 
     @property
@@ -58,7 +58,7 @@ class Walk(NamedTuple):
         return is_slow or has_settled or self.step_length < _MIN_SPACING
 
     def turned(self, losses: Floats) -> "Walk":
-        """With the direction that the probes' losses show, or with none at an optimum."""
+        """The walk with the direction that the probes' losses show; with none at an optimum."""
         is_known, x, hessian = np.abs(losses) < 1e100, self.position, self.hessian
         slopes = np.where(is_known, losses - self.losses[-1], 0) / self.offsets
         if hessian is not None:
@@ -96,7 +96,7 @@ class Walk(NamedTuple):
         )
 
     def least_near(self, place: int) -> float:
-        """The length at which a parabola is least, which has the slope at 0 and that trial's loss.
+        """The length at the minimum of a parabola with the slope at 0 and that trial's loss.
 
         For place 0, which is the start itself, it goes through the shortest trial.
         """
@@ -114,7 +114,7 @@ class Walk(NamedTuple):
 
 
 def _updated(hessian: Floats | None, s: Floats, y: Floats) -> Floats | None:
-    """Equation 6.19. A step along which the slope did not rise is skipped."""
+    """The Hessian after equation 6.19. A step along which the slope did not rise is skipped."""
     if not (curvature := s @ y) > 0:
         return hessian
     if hessian is None:
@@ -126,7 +126,7 @@ def _updated(hessian: Floats | None, s: Floats, y: Floats) -> Floats | None:
 
 
 def _newton_step(hessian: Floats | None, slopes: Floats, is_free: Bools, length: float) -> Floats:
-    """Of the free axes. With no usable curvature it is the steepest, of that length."""
+    """The step on the free axes; with no usable curvature, the steepest of that length."""
     from scipy.linalg.lapack import dposv
 
     slopes = slopes[is_free]

@@ -42,7 +42,7 @@ class Chart(NamedTuple):
         return cls(start, is_free, origin, cube.axes[axes], np.asarray(rates, np.float64))
 
     def points(self, context: Context, positions: Floats) -> Floats:
-        """A follower may lie past its bounds, and any point past another rule."""
+        """The points at those positions. They may break another rule, or a follower's bounds."""
         cube, points = cube_of(context), self.start.repeat(len(positions), axis=0)
         whole, columns = np.full((len(positions), cube.size), 0.5), cube.axes[self.is_free]
         whole[:, self.is_free] = positions[:, : len(columns)]
@@ -62,9 +62,10 @@ class Chart(NamedTuple):
 
 
 def _tight_rules(context: Context, start: Floats, reals: Ints) -> tuple[Floats, Floats, Floats]:
-    """Their factors of those reals; their slacks, NaN for an equality; and the reals' ranges.
+    """For the rules that the start lies on: their factors, slacks and the reals' ranges.
 
-    Each is scaled so that its sum has a range of 1. The equalities come first.
+    Each rule is scaled so that its sum has a range of 1. Equalities come first, with a slack of
+    NaN.
     """
     layout = context.domain.layout
     rows, slacks, spans = [np.empty((0, len(reals)))], [np.empty(0)], np.ones(layout.n_columns)

@@ -154,7 +154,7 @@ class EDA(Generational[EDAState]):
         return state._replace(population=merged.take(slice(self._capacity(state))))
 
     def _has_converged(self, context: Context, state: EDAState) -> bool:
-        """With restarts, the last population may have settled below an earlier one."""
+        """Whether its parents are all alike. Never with restarts: an earlier best may be higher."""
         if state.generation <= 0 or not (context.population_size or self.population_size):
             return False
         return _are_alike(self._parents(state.population, context.rng(state.step)))
@@ -183,7 +183,7 @@ class EDA(Generational[EDAState]):
         return state.size if self._is_restricted else 2 * state.size
 
     def _first_strings(self, context: Context, state: EDAState, rng: np.random.Generator) -> Packed:
-        """Random ones; but told points are followed up at once, by half as many neighbours."""
+        """Strings that fill the first population: neighbours of told points, and random ones."""
         missing = self._capacity(state) - state.population.size
         near = near_the_best(context, min(missing, state.population.size) // 2, rng)
         drawn = bits.random_strings(missing - len(near), context.n_bits, rng)

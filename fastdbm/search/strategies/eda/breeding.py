@@ -19,7 +19,7 @@ class Sampler(Protocol):
 
 
 def reseeded(model: Sampler, rng: np.random.Generator) -> Sampler:
-    """A built-in model's twin, whose draws leave it as it is. A user's own is used as it is."""
+    """A copy of a built-in model with a new seed, so draws leave it as it is; or a user's own."""
     return model._reseeded(int(rng.integers(2**63))) if isinstance(model, Model) else model
 
 
@@ -50,7 +50,7 @@ def unmasked(model: Sampler | None, context: Context) -> Sampler | None:
 
 
 def _mask(model: Sampler, context: Context) -> Packed:
-    """A neural model may favour 0 or 1, so it works behind one random mask a run."""
+    """The bits to flip for the model: a run's random mask for a neural one, which may favour 0."""
     if isinstance(model, NeuralModel):
         return bits.random_strings(1, context.n_bits, context.rng(0))
     return bits.zeros(1, context.n_bits)

@@ -15,7 +15,7 @@ _TOLERANCE = 0.02  # in log-likelihood a row; the next generation needs no finer
 @storable
 @dataclass(eq=False)
 class MixtureModel(Model):
-    """scikit-learn's `sample` returns labels too, and repeats under a seed; this one does neither.
+    """A `BernoulliMixture` whose `sample` gives only strings, and new ones at each call.
 
     Attributes
     ----------

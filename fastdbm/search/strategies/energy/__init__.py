@@ -155,7 +155,7 @@ class Energy(Proposer[EnergyState]):
         return context.nothing if state.first_optimum is None else state.first_optimum
 
     def _model(self, context: Context, state: EnergyState) -> object:
-        """Until it has fitted a sample of its own, one is fitted to the table on first use."""
+        """The fitted energy. Before it has a sample of its own, one is fitted to the table."""
         visible, seen = state.layers[0], context.seen
         if len(visible.energies) > 1:
             return None
@@ -198,7 +198,7 @@ def _sampled(context: Context, state: EnergyState, n_rows: int, rng: np.random.G
 
 
 def _with_scattered(context: Context, state: EnergyState, points: Packed) -> EnergyState:
-    """With others' trials in the sample, but for those close to the one before."""
+    """The state with others' trials in its sample, but for those close to the one before."""
     genotypes, (visible, *above) = context.domain.coding.genotypes(points), state.layers
     distances = counting.ones(genotypes ^ np.roll(genotypes, 1, axis=0))
     room = max(0, visible.max_rows - visible.n_rows)
@@ -216,7 +216,10 @@ def _as_optima(
 
 
 def _with_optima_read(context: Context, state: EnergyState) -> EnergyState:
-    """Optima test the visible layer's exact fits, and a gain earns the last layer more effort."""
+    """The state once its optima have their scores.
+
+    They test the visible layer's exact fits, and a gain earns the last layer more annealings.
+    """
     if state.optima is None:
         return state
     arrived, awaited = state.optima.arrivals(context)
@@ -244,7 +247,7 @@ def max_fruitless(context: Context) -> int:
 
 
 def _is_worth_annealing(context: Context, state: EnergyState) -> bool:
-    """Exact fits are, until that is fruitless. Others are once for each batch.
+    """Whether to anneal: exact fits until that is fruitless, and others once for each batch.
 
     But a loose fit whose optima have trailed the best would give much the same ones again, so it
     waits until its sample has doubled, which halves the variance of its weights.

@@ -27,7 +27,7 @@ class Additive(Energy):
     """
 
     def _suits(self, context: Context) -> bool:
-        """A plain value needs it only beside the opening, since a hill climb is as quick."""
+        """Whether the space is flags, with several measures or an opening; else a climb will do."""
         is_needed = len(context.table.ranking.measures) > 1 or has_opening(context)
         is_flags = context.domain.coding.is_one_bit_per_column
         return is_needed and is_flags and context.n_bits <= _MAX_BITS
@@ -54,7 +54,7 @@ class Additive(Energy):
         return state
 
     def _has_converged(self, context: Context, state: EnergyState) -> bool:
-        """Trials that crowd together say too little of the rest of the space."""
+        """Never, since trials that crowd together say too little of the rest of the space."""
         return False
 
     def _model(self, context: Context, state: EnergyState) -> object:
@@ -62,7 +62,7 @@ class Additive(Energy):
 
 
 def _exact_sums(context: Context) -> tuple[EnergyRegression, ...] | None:
-    """None unless a sum over the bits explains each measure, and the first goal varies."""
+    """A sum over the bits for each measure; None unless all are exact and the first varies."""
     n_bits = context.n_bits
     points = bits.distinct(context.seen.strings[-_ROWS_PER_BIT * (n_bits + MIN_SPARE_ROWS) :])
     measures = measures_at(context, points)

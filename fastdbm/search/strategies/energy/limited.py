@@ -23,7 +23,7 @@ def has_limits(context: Context) -> bool:
 
 
 def _as_sum(fit: EnergyFit, n_bits: int) -> Sum:
-    """The same function. A product's column is 1 where it is negative, and so 1/2 on average."""
+    """The fit as a `Sum`. A product's column is 1 where it is negative, so 1/2 on average."""
     constant = fit.constant + fit.weights[~fit.features.is_pattern].sum() / 2
     return Sum(constant, np.zeros(n_bits), fit.features.as_terms(fit.weights))
 

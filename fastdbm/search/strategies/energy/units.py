@@ -57,7 +57,7 @@ class UnitLayer(NamedTuple):
 
     @property
     def fits(self) -> list[EnergyFit]:
-        """Empty until there is one for each measure, and one of them has a term."""
+        """Each measure's fit; empty until one of them has a term."""
         fits = [energy.fit for energy in self.energies if energy.fit is not None]
         return fits if any(fit.features.size for fit in fits) else []
 
@@ -66,7 +66,7 @@ class UnitLayer(NamedTuple):
         return bits.pack(flips ^ self.base)
 
     def extended(self, units: Packed, measures: Floats) -> "UnitLayer":
-        """With more rows, which the next fit takes in. `measures` has a column for each energy."""
+        """The layer with more rows for its next fit. `measures` has a column for each energy."""
         pairs = zip(self.energies, measures.T, strict=True)
         energies = tuple(energy.extended(units, column) for energy, column in pairs)
         return self._replace(energies=energies, n_rows=self.n_rows + len(units))
@@ -103,7 +103,7 @@ class UnitLayer(NamedTuple):
         return self._replace(champion=optima[:1], n_split=self.n_split + is_split), optima
 
     def deeper(self, rng: np.random.Generator, threads: int | None) -> "UnitLayer | None":
-        """Units that move as one in all of 64 quick quenches become one; None if few do."""
+        """A layer that merges the units which move as one in 64 quenches; None if few do."""
         # One false tie shuts the optimum out of a layer, so only sure terms make ties.
         quenched = self._chain_ends(self.fits[0].surest(), 64, _QUENCH, 0, rng, threads)
         histories = bits.transposed(quenched ^ quenched[0], self.n_units)[:, 0]

@@ -178,7 +178,7 @@ def _next_generation(
     energy: QuadraticEnergy | None = None,
     whitening: Distribution | None = None,
 ) -> Step:
-    """The draws that the energy favours go first."""
+    """A step that draws a generation and proposes its first few, which the energy favours."""
     run, rng = state.run, context.rng(_STREAM, state.step)
     assert run is not None
     first = None if context.cache else np.zeros(cube.size)
@@ -196,7 +196,7 @@ def _next_generation(
 
 
 def _more_draws(context: Context, cube: Cube, state: GaussianState, n_due: int) -> Step:
-    """Idle workers get those that are left of the generation, and then new ones, which join it."""
+    """A step that proposes more of the generation. Once that is used up, new draws join it."""
     run, draws = state.run, state.draws
     assert run is not None and draws is not None
     n_proposed = min(n_due, state.n_proposed + context.wanted)  # any more would hold others up
@@ -216,7 +216,7 @@ def _in_whole_batches(context: Context, n: int) -> int:
 
 
 def _with_centre_read(state: GaussianState, centre: Packed, losses: Floats) -> GaussianState:
-    """Under noise each generation evaluates its centre, which is better than its draws."""
+    """The state with the centre's loss averaged in. Under noise, the best centre is the result."""
     run, champion = state.run, state.champion
     assert run is not None
     if not abs(loss := float(losses[0])) < 1e100:
@@ -266,7 +266,7 @@ def _after_a_run(context: Context, cube: Cube, state: GaussianState) -> Step:
 
 
 def _restarted(context: Context, cube: Cube, state: GaussianState) -> GaussianState:
-    """Every other run starts at the best trial, and the rest anywhere."""
+    """The state with a new run. Every other one starts at the best trial, and the rest anywhere."""
     domain, seen, rng = context.domain, context.seen, context.rng(_STREAM, state.step, 1)
     n_draws = 4 + int(3 * math.log(max(1, cube.size + len(cube.others))))
     n_draws = max(4, context.population_size or n_draws) << min(state.n_runs, _MAX_DOUBLINGS)

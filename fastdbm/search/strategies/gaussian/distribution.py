@@ -65,7 +65,7 @@ class Distribution(NamedTuple):
 
     @property
     def deviations(self) -> Floats:
-        """Of each axis, given those before it."""
+        """The standard deviation of each axis, given those before it."""
         return self.sigma * (self.factor if self.factor.ndim == 1 else self.factor.diagonal())
 
     def positions(self, z: Floats) -> Floats:
@@ -81,7 +81,7 @@ class Distribution(NamedTuple):
         return z
 
     def rounded(self, z: Floats, counts: Floats) -> Floats:
-        """So that whole numbers are hit, and the other axes follow them along any valley."""
+        """The draws, moved to whole numbers, with the other axes following along any valley."""
         z, k = z.copy(), len(counts)
         if k and self.factor.ndim == 1:
             cells = np.floor(self.positions(z)[:, :k] * counts).clip(0, counts - 1)
@@ -91,7 +91,7 @@ class Distribution(NamedTuple):
         return z
 
     def updated(self, z: Floats, unrounded: Floats, counts: Floats) -> "Distribution | None":
-        """After draws that are given best first. None once the covariance is singular."""
+        """The distribution after these draws, best first; None once its covariance is singular."""
         from scipy.linalg.lapack import dpotrf
 
         n, generation = len(self.mean), self.generation + 1
@@ -124,7 +124,7 @@ class Distribution(NamedTuple):
         return z * self.factor if self.factor.ndim == 1 else z @ self.factor.T
 
     def _widened(self, counts: Floats) -> "Distribution":
-        """So that no whole number stops moving while the reals converge (Hamano et al., 2022)."""
+        """The distribution, wide enough for whole numbers to move (Hamano et al., 2022)."""
         if not (k := len(counts)):
             return self
         factor = self.factor.copy()

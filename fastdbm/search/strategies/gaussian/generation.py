@@ -33,7 +33,7 @@ class Draws(NamedTuple):
         first: Floats | None,
         rng: np.random.Generator,
     ) -> "Draws":
-        """`first` takes the place of one draw. Categories are crossed from the `parents`."""
+        """n draws, of which `first` replaces one. Categories are crossed from the `parents`."""
         domain, unrounded = context.domain, rng.standard_normal((n, cube.size))
         if first is not None:
             unrounded[0] = first
@@ -69,7 +69,7 @@ class Draws(NamedTuple):
         return Draws(*map(np.concatenate, zip(self, other, strict=True)))  # type: ignore[arg-type]
 
     def best_first(self, losses: Floats, distribution: Distribution) -> Ints:
-        """A draw that had to be moved into the space loses ranks by the square of that distance."""
+        """The draws' order. One that was moved into the space loses by that distance squared."""
         ranks = np.sort(losses).searchsorted(losses) / self.size
         misses = distribution.positions(self.z) - self.positions
         if self.z.size and np.abs(misses).max() > 1e-15:

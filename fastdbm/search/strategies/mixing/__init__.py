@@ -89,14 +89,17 @@ class Mixing(Proposer[MixingState]):
 
 
 def _trials(context: Context, lanes: tuple[Lane, ...], team: Packed) -> Packed:
-    """Those ahead only fill the cache. In a typed space, each would be built twice in Python."""
+    """Each lane's next trial, and on plain bits some later ones, which only fill the cache.
+
+    In a typed space each of those would be built twice, in Python.
+    """
     if context.cache and context.domain.is_plain and len(team):
         return walks.trials_ahead(lanes, team, _LOSSES_PER_TRIAL_AHEAD)
     return trials_of(team, context.pending.shape[1])
 
 
 def _after_a_record(context: Context, state: MixingState) -> MixingState:
-    """A record that another proposer has set is the next string to climb from."""
+    """The state with a record that another proposer has set as the next string to climb from."""
     seen = context.seen
     if context.is_best_among(_trials(context, state.lanes, state.team[: len(state.lanes)])):
         return MixingState(*state[:3], seen.best_row, state.team)

@@ -28,7 +28,7 @@ Pyramid = tuple[Level, ...]
 
 
 def with_member(pyramid: Pyramid, level: int, string: Packed) -> Pyramid:
-    """The same pyramid if the string is a member of any level."""
+    """The pyramid with the string in that level, unless it is in any level already."""
     for members, *_ in pyramid:
         if (members[members[:, 0] == string[0]] == string).all(axis=1).any():
             return pyramid
@@ -39,7 +39,7 @@ def with_member(pyramid: Pyramid, level: int, string: Packed) -> Pyramid:
 
 
 def relinked(pyramid: Pyramid, level: int, domain: Domain, rng: np.random.Generator) -> Pyramid:
-    """With that level's groups up to date."""
+    """The pyramid with that level's groups learnt again, if it has grown enough."""
     members, n_linked, *_ = pyramid[level]
     if len(members) < _RELINK_GROWTH * n_linked:
         return pyramid
