@@ -35,6 +35,8 @@ _ROWS_AT_EACH_END = 10  # in a notebook, of a table that has more than twice as 
 class Trial:
     """The record of one evaluation: what was run, and what came of it.
 
+    Records of the same evaluation are equal, so `trial in result.front` says whether it is there.
+
     Attributes
     ----------
     params : dict or None
@@ -88,6 +90,17 @@ class Trial:
     curve: list[float] = field(default_factory=list, repr=False)
     curves: dict[str, list[float]] = field(default_factory=dict, repr=False)
     _fingerprint: Fingerprint | None = field(default=None, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trial) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[object, ...]:
+        """What tells it from every other trial. `Trials` builds a new object at each access."""
+        point = None if self.x is None else self.x.tobytes()
+        return self.number, self.origin, self.started, point, repr(self.value)
 
 
 class Trials(Sequence[Trial]):

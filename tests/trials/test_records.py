@@ -128,3 +128,15 @@ def test_a_printed_result_has_the_users_names():
     )
     rows = [line.split() for line in text.splitlines()[1:5]]
     assert rows == [["best", "loss", "2"], ["n", "2"], ["rate", "0.5"], ["size", "3"]]
+
+
+def test_records_of_one_evaluation_are_equal():
+    def build(p):
+        return {"size": p["n"], "speed": min(p["n"], 2)}
+
+    goals, options = {"size": "min", "speed": "max"}, {"method": "random", "seed": 0}
+    result, other = (fastdbm.pareto(build, {"n": range(6)}, goals, **options) for _ in range(2))
+    assert sorted(t.params["n"] for t in result.trials if t in result.front) == [0, 1, 2]
+    assert result.trials.index(result.front[0]) == result.front[0].number
+    assert {*result.trials} == {*pickle.loads(pickle.dumps(result)).trials}
+    assert len({*result.trials, *other.trials}) == 12
