@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -161,6 +161,7 @@ class Optimizer:
         A measure that is left out, None or NaN is missing. Tell the point again once it is known,
         and that completes its trial.
         """
+        values = [*values] if isinstance(values, Iterator | ValuesView) else values
         needed = self._parts.ledger.table.ranking.measures
         labels = values.columns if is_frame(values) else [getattr(values, "name", None) or "value"]
         labels = [*values] if isinstance(values, Mapping) else labels

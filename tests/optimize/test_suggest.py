@@ -91,3 +91,11 @@ def test_suggest_goes_on_after_the_method_has_converged():
         optimizer.tell(X := optimizer.ask(), X.sum(axis=1))
     assert optimizer.result().stop_reason == "converged"
     assert len(optimizer.suggest(5)) == 5
+
+
+@pytest.mark.parametrize("form", [iter, lambda values: dict(enumerate(values)).values()])
+def test_values_may_come_from_an_iterator_as_an_executors_map_gives_them(form):
+    optimizer = Optimizer({"n": range(6)}, method="random", seed=0)
+    batch = optimizer.suggest(3)
+    optimizer.tell(batch, form([params["n"] for params in batch]))
+    assert [trial.value for trial in optimizer.result().trials] == [p["n"] for p in batch]
