@@ -132,7 +132,7 @@ def _trials_of(item: Any, domain: Domain, ranking: Ranking) -> Iterable[Earlier]
             item if isinstance(item, Trials) else item.trials, domain, ranking
         )
     if not container.is_checkpoint(path := Path(item).expanduser()):
-        return [carrying.from_a_csv_file(path, domain, ranking)]
+        return [carrying.from_a_table_file(path, domain, ranking)]
     stored = read(path)
     resuming.check_variables(stored, domain)
     return [

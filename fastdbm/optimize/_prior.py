@@ -82,12 +82,10 @@ def _batches(item: Any, task: Task) -> Iterable[TrialBatch]:
 
 def _from_a_file(path: Path, task: Task, plain: Ranking) -> TrialBatch:
     """It may lack the limited measures, or have only `value`. An error is that of the fullest."""
-    if not path.is_file():
-        raise FileNotFoundError(f"the prior {path} is no file")
     ranking, errors = task.settings.ranking, []
     for each in dict.fromkeys([ranking, ranking._replace(limits=()), plain]):
         try:
-            return carrying.from_a_csv_file(path, task.domain, each).batch
+            return carrying.from_a_table_file(path, task.domain, each).batch
         except FormatError as error:
             errors.append(error)
     raise errors[0]

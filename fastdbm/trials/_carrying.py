@@ -184,11 +184,11 @@ def from_a_frame(frame: Any, domain: Domain, ranking: Ranking, whose: str = "ini
     return _carried(points, revalued(outcomes, ranking))
 
 
-def from_a_csv_file(path: Path, domain: Domain, ranking: Ranking) -> Earlier:
-    """Rows whose outcomes are still awaited are left out."""
+def from_a_table_file(path: Path, domain: Domain, ranking: Ranking) -> Earlier:
+    """The trials in a CSV file or a workbook, without rows whose outcomes are still awaited."""
     schema = domain.schema or Schema(dict.fromkeys(bit_names(domain.n_bits), range(2)))
     limited = [limit.measure for limit in ranking.limits]
-    points, outcomes, lines, _ = read_experiments(
+    points, outcomes, lines, dialect = read_experiments(
         path, schema, ranking.measures or ["value"], limited
     )
     if domain.schema is None and points.faults:
@@ -202,7 +202,7 @@ def from_a_csv_file(path: Path, domain: Domain, ranking: Ranking) -> Earlier:
     if not ranking.measures:
         finished = map(_without_the_measure_value, finished)
     earlier = _carried(points.take(rows), Outcomes.of(finished))
-    return earlier._replace(lines=[f"{path.name} line {lines[row]}" for row in rows])
+    return earlier._replace(lines=[f"{path.name} {dialect.noun} {lines[row]}" for row in rows])
 
 
 def _without_the_measure_value(outcome: Outcome) -> Outcome:

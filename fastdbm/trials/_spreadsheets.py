@@ -271,7 +271,8 @@ class _SheetReader:
         others = {name: float(each) for name, each in others.items() if type(each) in (int, float)}
         seconds = started = math.nan
         with suppress(ValueError):  # a spreadsheet may have saved them in a form of its own
-            seconds = float(self._own(row, "seconds") or "nan")
+            seconds = float(self._own(row, "seconds").replace(",", "."))
+        with suppress(ValueError):
             started = datetime.fromisoformat(self._own(row, "started")).timestamp()
         is_stopped = self._own(row, "status") == "stopped"
         detail = Detail(others | {**detail.measures}, detail.error, notes, stopped=is_stopped)

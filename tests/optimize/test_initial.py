@@ -109,3 +109,20 @@ def test_the_search_fills_in_what_a_point_leaves_out(seed):
     assert first["parts"] == second["parts"] == ("x", "-y")
     with pytest.raises(ValueError, match="no allowed point"):
         Optimizer(space, initial={"on": False})
+
+
+def test_a_workbooks_warning_has_its_rows(tmp_path):
+    pytest.importorskip("openpyxl")
+    pd.DataFrame({"n": [1, 70], "value": [5, 6]}).to_excel(tmp_path / "lab.xlsx", index=False)
+    with pytest.warns(UserWarning, match=r"n = 70 \(lab.xlsx row 3\)"):
+        Optimizer({"n": range(9)}, initial=tmp_path / "lab.xlsx")
+
+
+def test_times_survive_a_spreadsheet_with_decimal_commas(tmp_path):
+    space, path = {"n": range(4)}, tmp_path / "trials.csv"
+    first = maximize(lambda p: p["n"] / 2, space, method="random").trials
+    first.to_csv(path)
+    pd.read_csv(path).to_csv(path, sep=";", decimal=",", index=False)
+    trials = Optimizer(space, initial=path).result().trials
+    assert [t.started for t in trials] == [t.started for t in first]
+    assert [t.seconds for t in trials] == pytest.approx([t.seconds for t in first], abs=2e-9)
