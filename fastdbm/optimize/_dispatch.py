@@ -111,7 +111,7 @@ class Synchronous(Dispatcher):
             elif n_steps % _PATIENCE == 0 and self._stepper.seems_used_up():
                 rules.stop_for_lack_of_points()
             elif self._in_time(self._stepper.step) is None:
-                self.rules.stop_for_lack_of_points()
+                rules.stop_for_lack_of_points()
         return rules.reason is None
 
     def upcoming(self, most: int) -> Work:

@@ -100,7 +100,7 @@ class Stepper:
 
     def propose(self, points: Packed, origin: str) -> int:
         """Make trials of points that come from elsewhere. Returns how many needed one."""
-        n_new, progress = self._ledger.propose(points, origin), self.progress
+        n_new, progress = self._ledger.propose(points, origin, self._ledger.cache), self.progress
         self.progress = progress._replace(
             n_sampled=progress.n_sampled + len(points),
             has_starts=progress.has_starts or origin in (INITIAL, PRIOR, RETRY),
@@ -201,7 +201,7 @@ class Stepper:
             self.has_converged = self._strategy._has_converged(context, state)
             return None
         # Trials first: after Ctrl-C between the two, the step is repeated and finds them cached.
-        self._ledger.propose(points, self._strategy._origin(state) or self._method)
+        self._ledger.propose(points, self._strategy._origin(state) or self._method, context.cache)
         counts = n_steps + 1, n_sampled + len(points), n_rows, n_outside
         self.progress = Progress(state, *counts, (), False, False)
         if self._ledger.journal is not None:

@@ -42,7 +42,7 @@ class StopRules:
 
     def __init__(self, settings: Settings, ledger: Ledger, stepper: Stepper, clock: Clock) -> None:
         self.reason: StopReason | None = None
-        self.target_score = settings.target_score
+        self.target_score, self._has_target = settings.target_score, settings.target is not None
         self._ledger, self._stepper, self._clock = ledger, stepper, clock
         self._review = 0, False  # the repeats when the target was last judged, and the answer
         self._budget = settings.max_evaluations or sys.maxsize
@@ -65,10 +65,8 @@ class StopRules:
         self.withdraw("time_limit")
 
     def check(self) -> None:
-        is_drawn = (
-            self.target_score == self.target_score and self._ledger.best_score >= self.target_score
-        )
-        if is_drawn and (not self._ledger.table.has_noise or self._mean_meets_target()):
+        has_hit = self._has_target and self._ledger.best_score >= self.target_score
+        if has_hit and (not self._ledger.table.has_noise or self._mean_meets_target()):
             self.overrule("target")
         for reason, is_met in self._rules:
             if is_met():

@@ -1,6 +1,7 @@
 """The one writer of a run's trials: each goes from pending, through the journal, to the table."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -51,7 +52,8 @@ class Ledger:
         self.pending = pending or Pending(table.n_bits)
         self.journal: Journal | None = None
         self.warns_of_failure = True  # of the first
-        self._keeps_order = True
+        # Whether trials enter the table in the order proposed, so that timing leaves no trace.
+        self.keeps_order = True
         self._best_held = max(self._held_scores().values(), default=-math.inf)
 
     @property
@@ -84,19 +86,15 @@ class Ledger:
     def matcher(self) -> Matcher:
         return Matcher(self.table, self.pending)
 
-    @property
-    def keeps_order(self) -> bool:
-        """Whether trials enter the table in the order proposed, so that timing leaves no trace."""
-        return self._keeps_order
-
     def keep_order(self, keeps_order: bool) -> None:
-        self._keeps_order = keeps_order
+        """Set `keeps_order`, and enter the finished trials that then need not wait."""
+        self.keeps_order = keeps_order
         self._release()
 
     def become(self, other: "Ledger") -> None:
         """Take its trials in the place of these."""
         self.table, self.pending = other.table, other.pending
-        self._keeps_order, self._best_held = other._keeps_order, other._best_held
+        self.keeps_order, self._best_held = other.keeps_order, other._best_held
 
     # Pending trials
 
@@ -108,11 +106,11 @@ class Ledger:
         held = self.pending.work(sorted(self.pending.held)).strings
         return without(self.not_pending(self.table.index.unseen(strings)), held)
 
-    def propose(self, strings: Packed, origin: str) -> int:
-        """Make a trial of each point that needs one. Returns how many there are."""
-        if self.cache and origin not in (REPLICATE, RETRY):
+    def propose(self, strings: Packed, origin: str, cache: bool) -> int:
+        """Make a trial of each point, or with `cache` of each new one. Returns how many."""
+        if cache and origin not in (REPLICATE, RETRY):
             strings = self.table.index.unseen(strings)
-        if not self._keeps_order:
+        if not self.keeps_order:
             strings = self.not_pending(strings)
         self.pending.add(strings, origin)
         return len(strings)
@@ -123,7 +121,7 @@ class Ledger:
     def numbers(self, work: Work, writer: str = "") -> Sequence[int]:
         """Those that these trials will have. Out of order, each is claimed now, by that run."""
         pending = self.pending
-        if self._keeps_order and not pending.claims:
+        if self.keeps_order and not pending.claims:
             return pending.places(work.ids, self.table.next_number)
         free = count(self._next_number())
         claims = [pending.claims.get(trial) or Claim(next(free)) for trial in work.ids]
@@ -180,7 +178,7 @@ class Ledger:
         if pending.is_next_in_order(work.ids):
             self.table.append(work.strings, outcomes, pending.queue_origin)
             pending.drop_head(len(work.ids))
-        elif not self._keeps_order and not pending.held:
+        elif not self.keeps_order and not pending.held:
             self.table.append(work.strings, outcomes, pending.origins(work.ids))
             pending.withdraw(work.ids)
         else:
@@ -216,7 +214,7 @@ class Ledger:
             batch = batch._replace(
                 outcomes=self._numbered(batch.outcomes, [-1] * batch.points.size)
             )
-        rows = dict(zip(batch.points.inside().tolist(), range(len(table), 2**62), strict=False))
+        rows = dict(zip(batch.points.inside().tolist(), count(len(table)), strict=False))
         table.enter(batch)
         for place, string in answered.items():
             self.pending.withdraw(
@@ -233,7 +231,7 @@ class Ledger:
 
         A point's trials are replicates, so only the latest is replaced.
         """
-        kept_order = self._keeps_order
+        kept_order = self.keeps_order
         self.keep_order(False)
         self.keep_order(kept_order)
         table, corrections = self.table, {}
@@ -265,7 +263,7 @@ class Ledger:
     def gaps_before(self, score: float) -> Work:
         """The trials that nobody has, ahead of the first held one that scores this much."""
         hits = [trial for trial, each in self._held_scores().items() if each >= score]
-        idle = self.pending.upcoming(2**62) if hits else self.pending.upcoming(0)
+        idle = self.pending.upcoming(sys.maxsize if hits else 0)
         places = [place for place, trial in enumerate(idle.ids) if trial < min(hits)]
         return Work([idle.ids[place] for place in places], idle.strings[places])
 
@@ -318,7 +316,7 @@ class Ledger:
         return Outcomes.of(numbered)
 
     def _release(self) -> None:
-        if ids := self.pending.releasable(self._keeps_order):
+        if ids := self.pending.releasable(self.keeps_order):
             self._append_held(self.table, ids)
             self.pending.release(ids)
 

@@ -65,7 +65,7 @@ class Pending:
 
     @property
     def is_empty(self) -> bool:
-        return not self._open and not len(self._queue)
+        return not (self._open or self._queue.size)
 
     @property
     def n_waiting(self) -> int:

@@ -64,7 +64,7 @@ class Table:
         self._outside_by_key: tuple[int, defaultdict[str, list[int]]] = 0, defaultdict(list)
         self._scalarised: dict[bytes, Archive] = {}
         self._front = (0, np.empty(0, np.int64), np.empty((0, len(ranking.goals))))
-        self._noise = 0, False  # the number of repeats when they were last compared, and the answer
+        self._has_noise, self._n_compared = False, 0  # as of so many repeats
         self._steps = StepCounts()
 
     def __len__(self) -> int:
@@ -104,9 +104,9 @@ class Table:
     @property
     def has_noise(self) -> bool:
         """Whether replicates have differed."""
-        if not self._noise[1] and self._noise[0] != self.n_repeats:
-            self._noise = self.n_repeats, shows_noise(self.rows(), self.ranking)
-        return self._noise[1]
+        if not self._has_noise and self._n_compared != (n_repeats := self.n_repeats):
+            self._has_noise, self._n_compared = shows_noise(self.rows(), self.ranking), n_repeats
+        return self._has_noise
 
     # Writing. It is all or nothing, even under Ctrl-C: the index, whose length counts, grows last.
 
