@@ -1,7 +1,7 @@
 """What a table's curves foretell: a fit for each goal and limited measure."""
 
 import bisect
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,6 +27,14 @@ class CurveModel(NamedTuple):
     rungs: list[int]  # before that length
     fits: dict[str, list[LocalGains | None]]
     leaders: dict[str, Floats]  # the levels of the best trial or the front, a row for each
+
+    def forecasts(self, name: str, rung: int, levels: Any) -> tuple[Any, Any]:
+        """Where a measure will end from those levels at that rung, and the deviations.
+
+        Both are NaN where a level is, and if no curve has gone on from the rung.
+        """
+        fit = self.fits[name][rung]
+        return (levels * np.nan,) * 2 if fit is None else fit.forecasts(levels)
 
 
 class _Curves:
@@ -72,27 +80,26 @@ def curve_model(table: "Table", n_trials: int) -> CurveModel:
 
 
 def with_forecasts(table: "Table", places: Places) -> tuple[Rows, Floats]:
-    """Those trials, a stopped one with its forecasts; and the deviations of the values.
+    """Those trials, with forecasts as the results of stopped ones; and the values' deviations.
 
+    The forecasts use all that the table knows by now, unlike the one that is stored with a trial.
     A measure that cannot be forecast keeps its last value, and its deviation is infinite.
     """
     rows, records, deviations = table.trials(places), table.results, np.zeros(len(places))
     if not table.has_stopped or not (is_stopped := records.are_stopped(places)).any():
         return rows, deviations
-    model, stopped, names = (
-        curve_model(table, table.n_trials),
-        np.asarray(places)[is_stopped],
-        _names(table),
-    )
+    model, names = curve_model(table, table.n_trials), _names(table)
+    stopped = np.asarray(places)[is_stopped]
     block = _cached[table].block(stopped, len(names), len(model.rungs))
     for name, levels in reversed([*zip(names, block, strict=True)]):  # the value's come last
         lasts = (
             records.values if name == names[0] else records.measures.get(name, records.values[:0])
         )
         finals, doubts = picked(lasts, stopped, np.nan), np.full(len(stopped), np.inf)
-        for fit, column in zip(model.fits[name], levels.T, strict=True):
-            if fit is not None and (is_there := np.isfinite(column)).any():
-                finals[is_there], doubts[is_there] = fit.forecasts(column[is_there])
+        for rung, column in enumerate(levels.T):  # the last that a curve reached counts
+            means, spreads = model.forecasts(name, rung, column)
+            is_known = ~np.isnan(means)
+            finals[is_known], doubts[is_known] = means[is_known], spreads[is_known]
         if name in rows.measures:
             rows.measures[name][is_stopped] = finals
     rows.values[is_stopped], deviations[is_stopped] = finals, doubts
@@ -112,17 +119,12 @@ def _fitted(table: "Table", curves: _Curves, n_trials: int) -> CurveModel:
     places = np.unique(
         np.concatenate([latest, np.array(complete[-_MAX_COMPLETE:], np.int64), front])
     )
-    rows, lengths = (
-        table.trials(places),
-        np.array([curves.lengths[p] for p in places.tolist()], int),
-    )
+    rows = table.trials(places)
+    lengths = np.array([curves.lengths[place] for place in places.tolist()], int)
     length = int(lengths[~np.isnan(rows.values)].max(initial=0))
     rungs = rungs_up_to(length - 1)
-    # A curve that ends at a rung says nothing of what follows.
-    block, goes_on = (
-        curves.block(places, len(names), len(rungs)),
-        lengths[:, None] > np.array(rungs),
-    )
+    block = curves.block(places, len(names), len(rungs))
+    goes_on = lengths[:, None] > np.array(rungs)  # one that ends at a rung says nothing of the rest
     signs = {goal or names[0]: sign for goal, sign in ranking.goals}
     fits = {
         name: fitted_rungs(

@@ -4,6 +4,7 @@ It is stopped at a rung if even a hopeful forecast of it is worse than the forec
 trial had there. Where early steps say little, all forecasts are alike, and so none is stopped.
 """
 
+import bisect
 import math
 import sys
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastdbm.trials._curve_model import CurveModel, curve_model
-from fastdbm.trials._extrapolation import level_at, rungs_up_to
+from fastdbm.trials._extrapolation import level_at
 from fastdbm.trials._outcomes import Curves, n_steps_in
 from fastdbm.trials._ranking import Ranking
 
@@ -59,29 +60,25 @@ class Pruner(NamedTuple):
         names = [goal or ranking.value_name for goal, _ in ranking.goals]
         is_beaten = np.ones(len(model.leaders[names[0]]), bool)
         for name, (_, sign) in zip(names, ranking.goals, strict=True):
-            if (fit := model.fits[name][rung]) is None:
-                return False
             mean, deviation = self._forecast(curves, name, rung)
-            bars = sign * fit.forecasts(model.leaders[name][:, rung])[0]
+            bars = sign * model.forecasts(name, rung, model.leaders[name][:, rung])[0]
             has_diverged = math.isnan(mean) and not ranking.measures  # a dict may just lack it
+            # Where there is no fit the bars are NaN, which beats nothing.
             is_beaten &= (-math.inf if has_diverged else sign * mean + _HOPE * deviation) < bars
         return bool(is_beaten.any())
 
     def forecast(self, curves: Curves) -> float | None:
-        """Of the final value, from the last rung that the curves have reached."""
-        n_rungs = min(
-            len(rungs_up_to(n_steps_in(curves))), len(self.model.rungs) if self.model else 0
-        )
-        mean = (
-            self._forecast(curves, self.ranking.value_name, n_rungs - 1)[0] if n_rungs else math.nan
-        )
+        """The expected final value, from the last rung that the curves reached; or None."""
+        n_rungs = bisect.bisect(self.model.rungs, n_steps_in(curves)) if self.model else 0
+        if not n_rungs:
+            return None
+        mean, _ = self._forecast(curves, self.ranking.value_name, n_rungs - 1)
         return mean if math.isfinite(mean) else None
 
     def _forecast(self, curves: Curves, name: str, rung: int) -> tuple[float, float]:
         assert self.model is not None
         level = level_at(curves.get(name, ()), self.model.rungs[rung])
-        fit = self.model.fits[name][rung]
-        mean, deviation = (math.nan, math.nan) if fit is None else fit.forecasts(level)
+        mean, deviation = self.model.forecasts(name, rung, level)
         return float(mean), float(deviation)
 
 
