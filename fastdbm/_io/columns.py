@@ -81,10 +81,8 @@ def _columns(
 
 
 def _typed(table: HeadedTable, place: int, text: str, lines: Any) -> Any:
-    cells, may_be_numbers = (
-        unicodedata.normalize("NFC", text).split("\n"),
-        not _IS_A_CODE.search(text),
-    )
+    cells = unicodedata.normalize("NFC", text).split("\n")
+    may_be_numbers = not _IS_A_CODE.search(text)
     if (
         may_be_numbers
         and not _NOT_PLAIN.search(text)

@@ -10,9 +10,8 @@ from fastdbm._io.decimal_marks import readings
 from fastdbm._io.spreadsheet import plain
 
 _TIME = re.compile(r"(\d{1,4}):([0-5]?\d)(?::([0-5]?\d))?(?: ?([AP]M))?")
-_GENERAL = re.compile(
-    r"-?(0|[1-9]\d*)([.,]\d*[1-9])?|-?\d([.,]\d+)?E[-+]\d+"
-)  # as it saves numbers
+# A number as a spreadsheet saves it, in the format that it calls General.
+_GENERAL = re.compile(r"-?(0|[1-9]\d*)([.,]\d*[1-9])?|-?\d([.,]\d+)?E[-+]\d+")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"

@@ -26,9 +26,7 @@ from fastdbm.trials._fingerprint import Fingerprint
 from fastdbm.trials._ledger import Ledger
 from fastdbm.trials._outcomes import is_series
 from fastdbm.trials._points import is_frame, read_points
-from fastdbm.trials._priors import (
-    related_run,
-)
+from fastdbm.trials._priors import related_run
 from fastdbm.trials._ranking import Ranking
 from fastdbm.trials._table import RelatedRun, Table, point_keys
 from fastdbm.trials._trials import Trial, Trials

@@ -14,10 +14,7 @@ from fastdbm.optimize._result import Result
 from fastdbm.trials import _carrying as carrying
 from fastdbm.trials._outcomes import Detail, Outcome, Outcomes
 from fastdbm.trials._points import is_frame
-from fastdbm.trials._priors import (
-    MAX_PRIORS,
-    related_run,
-)
+from fastdbm.trials._priors import MAX_PRIORS, related_run
 from fastdbm.trials._ranking import Ranking
 from fastdbm.trials._table import RelatedRun, TrialBatch
 from fastdbm.trials._trials import Trial, Trials

@@ -59,11 +59,7 @@ class Reporter:
             row, number = _best_stopped(trials)
             notes += ["No trial is complete, so the value is a stopped one's last."] * bool(row)
         elif math.isfinite(record.best_value) and (estimated := self._best_by_estimate(trials)):
-            row, number = (
-                estimated.means._replace(values=np.array([estimated.value])),
-                estimated.place,
-            )
-            statistic = estimated.statistic
+            row, number, statistic = estimated.row, estimated.place, estimated.statistic
             notes.append(f"The objective is noisy, so the value is the best point's {statistic}.")
         best, value = (None, math.nan) if row is None else (row.strings, float(row.values[0]))
         score = -math.inf if row is None else ranking.scores(row)[0]

@@ -118,10 +118,10 @@ class _Apart(Synchronous):
 
 def _evaluated_apart(plan: Plan, task: Task, string: Packed) -> Outcome:
     """The outcome of one point, by the run's own means but in a run of its own."""
-    rules = {"max_evaluations": 1, "concurrency": 1} | dict.fromkeys(
-        ["max_steps", "time_limit", "target"]
+    settings = task.settings._replace(
+        max_evaluations=1, concurrency=1, max_steps=None, time_limit=None, target=None
     )
-    task = task._replace(searcher=RandomSearch(), settings=task.settings._replace(**rules))  # type: ignore[arg-type]
+    task = task._replace(searcher=RandomSearch(), settings=settings)
     _, ledger, stepper, stop_rules, _ = Parts.of(task)
     ledger.warns_of_failure, dispatcher = False, _Apart(ledger, stepper, stop_rules, False)
     stepper.propose(string, INITIAL)

@@ -17,9 +17,7 @@ from fastdbm.optimize._prior import related_runs
 from fastdbm.optimize._settings import Settings
 from fastdbm.space._outsiders import Outsiders
 from fastdbm.space._space import SpaceLike, as_space
-from fastdbm.trials._priors import (
-    digest_of,
-)
+from fastdbm.trials._priors import digest_of
 from fastdbm.trials._records import INITIAL, RETRY
 
 

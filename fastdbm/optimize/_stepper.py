@@ -18,9 +18,7 @@ from fastdbm.space._domain import Domain
 from fastdbm.space._holding import Holding
 from fastdbm.space._space import Bits, Space
 from fastdbm.trials._ledger import Ledger
-from fastdbm.trials._priors import (
-    best_points,
-)
+from fastdbm.trials._priors import best_points
 from fastdbm.trials._records import CARRIED, INITIAL, PRIOR, RETRY, TOLD
 from fastdbm.trials._table import RelatedRun
 
@@ -84,10 +82,8 @@ class Stepper:
     def resume(self, progress: Progress) -> None:
         """Go on from there, with the table that the ledger has now."""
         table = self._ledger.table
-        self._context, self.progress = (
-            self._context._replace(table=table, seen=table.index),
-            progress,
-        )
+        self._context = self._context._replace(table=table, seen=table.index)
+        self.progress = progress
 
     def adopt(self, priors: tuple[RelatedRun, ...]) -> None:
         """Start the strategy afresh, with these priors in the place of any others."""

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Callable
 from time import perf_counter
 
-import numpy as np
-
 from fastdbm.optimize._result import StopReason
 from fastdbm.optimize._settings import Settings
 from fastdbm.optimize._stepper import Stepper
@@ -149,7 +147,6 @@ class StopRules:
         if table.n_repeats > _REVIEW_GROWTH * self._review[0]:
             best, is_met = best_by_estimate(table.rows(), table.ranking), False
             if best is not None and best.n_draws > 1:
-                means = best.means._replace(values=np.array([best.value]))
-                is_met = table.ranking.scores(means)[0] >= self.target_score
+                is_met = table.ranking.scores(best.row)[0] >= self.target_score
             self._review = table.n_repeats, is_met
         return self._review[1]

@@ -165,10 +165,8 @@ def from_a_frame(frame: Any, domain: Domain, ranking: Ranking, whose: str = "ini
     def numbers(place: int | None) -> list[float]:
         return [math.nan if cell is ABSENT else as_value(cell) for cell in column(place)]
 
-    values, columns = (
-        numbers(exported.value),
-        {n: numbers(at) for n, at in exported.measures.items()},
-    )
+    values = numbers(exported.value)
+    columns = {name: numbers(place) for name, place in exported.measures.items()}
     statuses = column(exported.own.get("status"))
     details = [
         Detail(

@@ -14,6 +14,7 @@ ROUNDING = 1e-9  # relative; a sum over threads may differ by so much, and that 
 # Laplace and exponential noise stay under 1.5, and so many repeats pin that median down.
 _HEAVY_TAILS, _MIN_REPEATS = 2.5, 16
 _DEVIATIONS_PER_MEDIAN_GAP = 1.048  # for the difference of two normal draws
+_HUGE = 1e150  # squares of larger values could overflow
 
 
 class Estimates(NamedTuple):
@@ -25,7 +26,7 @@ class Estimates(NamedTuple):
 
     @classmethod
     def of(cls, strings: Packed, scores: Floats) -> "Estimates":
-        finite = np.abs(scores) < 1e150  # so that squares stay finite too
+        finite = np.abs(scores) < _HUGE
         strings, scores = strings[finite], scores[finite]
         latest = _latest_twins(strings)
         rows, groups, counts = np.unique(latest, return_inverse=True, return_counts=True)
@@ -61,17 +62,16 @@ class Estimated(NamedTuple):
     """The best point under noise."""
 
     place: int  # of one of its trials
-    value: float
-    statistic: str  # what the value is
+    row: Rows  # its estimated value, and the means of its measures
+    statistic: str  # what that value is: "mean", "median" or "estimate"
     n_draws: int
-    means: Rows  # one row, by which it meets the limits or not
 
 
 def best_by_estimate(
     rows: Rows, ranking: Ranking, incumbent: tuple[Packed, Floats] | None = None
 ) -> Estimated | None:
     """None if no value is finite. `incumbent` is a model's best point, and the gain it expects."""
-    (places,) = ((ranking.scores(rows) > -np.inf) & (np.abs(rows.values) < 1e150)).nonzero()
+    (places,) = ((ranking.scores(rows) > -np.inf) & (np.abs(rows.values) < _HUGE)).nonzero()
     if not len(places):
         return None
     rows = rows.take(places)
@@ -90,8 +90,8 @@ def best_by_estimate(
         gain = incumbent[1][0] if incumbent and is_modelled else estimates.shrunk(best)
         statistic = "estimate"
     row = twins[best : best + 1]
-    value = ranking.sign * float(gain)
-    return Estimated(int(places[row[0]]), value, statistic, n_draws, means.take(row))
+    estimated = means.take(row)._replace(values=np.array([ranking.sign * float(gain)]))
+    return Estimated(int(places[row[0]]), estimated, statistic, n_draws)
 
 
 def shows_noise(rows: Rows, ranking: Ranking) -> bool:

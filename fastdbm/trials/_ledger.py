@@ -232,16 +232,14 @@ class Ledger:
         A point's trials are replicates, so only the latest is replaced.
         """
         kept_order = self.keeps_order
-        self.keep_order(False)
+        self.keep_order(False)  # so that held trials enter the table, and can be corrected
         self.keep_order(kept_order)
         table, corrections = self.table, {}
         latest = table.latest(points).tolist()
         for number, new in zip(latest, outcomes.each(), strict=True):
             for old in table.records.outcomes_at(np.array([number])).each() if number >= 0 else ():
-                had, timed = (
-                    old.detail or NO_DETAIL,
-                    new._replace(seconds=old.seconds, started=old.started),
-                )
+                had = old.detail or NO_DETAIL
+                timed = new._replace(seconds=old.seconds, started=old.started)
                 corrections[number] = timed.with_notes(had.notes).with_detail(
                     curves=had.curves, number=had.number
                 )
@@ -276,9 +274,8 @@ class Ledger:
         # Rounding may repeat a known result. But if one of them answers no suggestion, the caller
         # is telling old results again, and none of them does.
         repeats = sorted({*range(points.size)} - {*news})
-        if len(more := self.matcher.nearest_suggestions(points, repeats, ids.values())) == len(
-            repeats
-        ):
+        more = self.matcher.nearest_suggestions(points, repeats, ids.values())
+        if len(more) == len(repeats):
             ids |= more
         if not (rows := sorted({*news, *ids})):
             return

@@ -89,9 +89,8 @@ def _from_a_frame(
         for row in zip(*columns.values(), strict=True)
     ]
     if schema is None:
-        return Placed(
-            bits.pack(frame.iloc[:, [*variables.values()]], domain.n_bits, whose), {}
-        ), notes
+        strings = bits.pack(frame.iloc[:, [*variables.values()]], domain.n_bits, whose)
+        return Placed(strings, {}), notes
     values = {name: frame.iloc[:, place].tolist() for name, place in variables.items()}
     for name in values.keys() - schema.variables.keys():
         values[name] = [ABSENT if is_missing(value) else value for value in values[name]]
@@ -119,9 +118,8 @@ def _columns_of(
             others["value"] = others.pop("params.value")
         variables = {n: others.pop(n) for n in [*others] if schema.knows(name_in(schema, n))}
     variables = {name_in(schema, n) if schema else n: place for n, place in variables.items()}
-    return variables, {
-        n: at for n, at in others.items() if n not in ignored and labels[at] not in ignored
-    }
+    notes = {n: at for n, at in others.items() if n not in ignored and labels[at] not in ignored}
+    return variables, notes
 
 
 def _is_row(given: Any, schema: Schema) -> bool:

@@ -94,11 +94,9 @@ class Ranking(NamedTuple):
 
     def scores(self, rows: Rows) -> Floats:
         """A trial that lies outside the space, or lacks a measure, ranks as a failure does."""
-        values = (
-            rows.values
-            if rows.is_outside is None
-            else np.where(rows.is_outside, np.nan, rows.values)
-        )
+        values = rows.values
+        if rows.is_outside is not None:
+            values = np.where(rows.is_outside, np.nan, values)
         for name, _ in self.goals[1:]:
             values = np.where(np.isnan(rows.measure(name)), np.nan, values)
         return self.scores_for(self.sign * values, self.violations(rows.measures, rows.size))

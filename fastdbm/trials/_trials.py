@@ -151,15 +151,8 @@ class Trials(Sequence[Trial]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         table, numbers = self._table, np.asarray(self._numbers(self._places))
-        batch = table.batch(self._places)
-        return _unpickled, (
-            table.schema,
-            table.n_bits,
-            table.ranking,
-            batch,
-            numbers,
-            table.fingerprint,
-        )
+        batch, fingerprint = table.batch(self._places), table.fingerprint
+        return _unpickled, (table.schema, table.n_bits, table.ranking, batch, numbers, fingerprint)
 
     def __len__(self) -> int:
         return len(self._places)

@@ -158,9 +158,8 @@ class Workbook:
         """The first one's name, if none holds anything."""
         with self._package.refusing_damage():
             parts = (self._package.part(sheet._worksheet_path) for sheet in self._sheets)
-            is_blank = not any(
-                _CONTENT.search(part) or b"\0" in part for part in parts
-            )  # or UTF-16
+            # A null byte means UTF-16, in which the pattern would find nothing.
+            is_blank = not any(_CONTENT.search(part) or b"\0" in part for part in parts)
         return str(self._sheets[0].title) if is_blank else None
 
     def table(self, is_header: Callable[[list[str]], bool]) -> Worksheet:

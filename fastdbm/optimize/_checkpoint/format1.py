@@ -8,12 +8,11 @@ import numpy as np
 from fastdbm._io.plain import decode
 from fastdbm._utils.types import Packed
 from fastdbm.optimize._checkpoint.container import Snapshot
-from fastdbm.optimize._checkpoint.journal import UNPROPOSED, UNREPEATABLE, verified
+from fastdbm.optimize._checkpoint.journal import CHECKSUM_BYTES, UNPROPOSED, UNREPEATABLE, verified
 from fastdbm.trials._outcomes import Outcome
 from fastdbm.trials._pending import PendingState
 
 _FIELDS = struct.Struct("<qqdd")  # batch, position, value, the run's seconds
-_CHECKSUM_BYTES = 4
 
 
 class OldRecord(NamedTuple):
@@ -59,7 +58,7 @@ def migrated(
 def _records(rest: memoryview, n_words: int) -> list[OldRecord]:
     """Every whole one. A torn last one is dropped."""
     records, size = list[OldRecord](), _FIELDS.size + 8 * n_words
-    while head := verified(rest, len(records) * (size + _CHECKSUM_BYTES), size, len(records)):
+    while head := verified(rest, len(records) * (size + CHECKSUM_BYTES), size, len(records)):
         batch, position, value, run_seconds = _FIELDS.unpack_from(head)
         string = np.frombuffer(head[_FIELDS.size :].tobytes(), np.uint64)
         records.append(OldRecord(batch, position, string, Outcome(value), run_seconds))
@@ -68,9 +67,8 @@ def _records(rest: memoryview, n_words: int) -> list[OldRecord]:
 
 def _unfinished(snapshot: Snapshot, records: list[OldRecord]) -> Packed:
     """What the open batch lacked. Format 1 does not say which of it had been handed out."""
-    batch, answers = (
-        decode(part, snapshot.arrays) for part in snapshot.facts["resume"]["tuple"][2:4]
-    )
+    parts = snapshot.facts["resume"]["tuple"][2:4]
+    batch, answers = (decode(part, snapshot.arrays) for part in parts)
     number, _, strings = batch
     is_over = any(record.step > number for record in records)
     unfinished: Packed = strings[:0] if is_over else np.delete(strings, answers[0], axis=0)

@@ -23,7 +23,6 @@ from fastdbm.trials._table import Table
 
 _FIELDS = struct.Struct("<qqdddI")  # step, id, value, its seconds, the run's, the detail's length
 _SUGGESTED = -2  # in the place of an id
-_CHECKSUM_BYTES = 4
 
 
 def migrated(format: int, snapshot: Snapshot, rest: memoryview) -> tuple[Snapshot, list[Any]]:
@@ -78,11 +77,11 @@ def _records(rest: memoryview, n_words: int) -> list[format1.OldRecord]:
     records, start, size = list[format1.OldRecord](), 0, _FIELDS.size + 8 * n_words
     while (head := journal.verified(rest, start, size, len(records))) is not None:
         step, trial, value, seconds, run_seconds, length = _FIELDS.unpack_from(head)
-        start, detail = start + size + _CHECKSUM_BYTES, None
+        start, detail = start + size + journal.CHECKSUM_BYTES, None
         if length:
             if (text := journal.verified(rest, start, length, len(records))) is None:
                 break
-            start, detail = start + length + _CHECKSUM_BYTES, json.loads(text.tobytes())
+            start, detail = start + length + journal.CHECKSUM_BYTES, json.loads(text.tobytes())
         string = np.frombuffer(head[_FIELDS.size :].tobytes(), np.uint64)
         outcome = Outcome(value, seconds, detail=_detail(value, detail))
         records.append(format1.OldRecord(step, trial, string, outcome, run_seconds))

@@ -21,7 +21,8 @@ from fastdbm.trials._pending import Claim
 Kind = Literal["finished", "suggested", "reported", "claimed", "cancelled"]
 UNREPEATABLE = -1  # in the place of a step, where the steps depended on timing
 UNPROPOSED = -1  # in the place of an id, for a trial that was not pending at its own point
-_LENGTH, _CHECKSUM_BYTES = struct.Struct("<I"), 4
+_LENGTH = struct.Struct("<I")
+CHECKSUM_BYTES = 4
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
@@ -123,17 +124,17 @@ def unframed(journal: memoryview) -> tuple[list[Any], int]:
     """Every whole event, and where they end. A torn last one is dropped."""
     events, end = list[Any](), 0
     while (head := verified(journal, end, _LENGTH.size, len(events))) is not None:
-        start, (length,) = end + _LENGTH.size + _CHECKSUM_BYTES, _LENGTH.unpack(head)
+        start, (length,) = end + _LENGTH.size + CHECKSUM_BYTES, _LENGTH.unpack(head)
         if (text := verified(journal, start, length, len(events))) is None:
             break
         events.append(json.loads(text.tobytes()))
-        end = start + length + _CHECKSUM_BYTES
+        end = start + length + CHECKSUM_BYTES
     return events, end
 
 
 def verified(journal: memoryview, start: int, length: int, n_before: int) -> memoryview | None:
     """The data before a checksum; None if the journal ends there."""
-    data, end = journal[start : start + length], start + length + _CHECKSUM_BYTES
+    data, end = journal[start : start + length], start + length + CHECKSUM_BYTES
     if end > len(journal):
         return None
     if zlib.crc32(data) == int.from_bytes(journal[start + length : end], "little"):
@@ -159,7 +160,7 @@ def _detail(fields: dict[str, Any]) -> Detail:
 
 
 def _with_checksum(data: bytes) -> bytes:
-    return data + zlib.crc32(data).to_bytes(_CHECKSUM_BYTES, "little")
+    return data + zlib.crc32(data).to_bytes(CHECKSUM_BYTES, "little")
 
 
 def _described(value: Any, name: Any, schema: Schema) -> Any:

@@ -19,6 +19,12 @@ from fastdbm.trials._columns import Categories, NamedColumns, Numbers, Tuples, p
 from fastdbm.trials._outcomes import Curves, n_steps_in
 from fastdbm.trials._records import CARRIED, TOLD, Records
 
+MAX_NUMBER = 2**62  # of a trial
+MAX_TIME = 2.0**35  # seconds since 1970: a thousand years, which a datetime can hold
+_PER_TRIAL = ("values", "seconds", "started", "origins", "errors")
+# Arrays that are stored only if a trial needs them, and their attributes in `Records`.
+_IF_ANY = {"stopped": "stopped", "forecasts": "forecasts", "trial_numbers": "numbers"}
+
 
 def encoded(records: Records, size: int, schema: Schema | None) -> tuple[dict[str, Any], Arrays]:
     """Of the first so many trials."""
@@ -80,16 +86,6 @@ def decoded(facts: dict[str, Any], arrays: Arrays, n_bits: int | None) -> Record
     return records
 
 
-MAX_NUMBER = 2**62  # of a trial
-MAX_TIME = 2.0**35  # seconds since 1970: a thousand years, which a datetime can hold
-_PER_TRIAL = ("values", "seconds", "started", "origins", "errors")
-_IF_ANY = {
-    "stopped": "stopped",
-    "forecasts": "forecasts",
-    "trial_numbers": "numbers",
-}  # of `Records`
-
-
 def require(holds: bool, name: str) -> None:
     if not holds:
         raise ValueError(f"{name} is out of form")
@@ -117,9 +113,8 @@ def _decoded_curves(entries: Sequence[Any], arrays: Arrays, size: int) -> dict[i
         checked(arrays, "curves", "d", (sum(len(names) * n for _, names, n in entries),))
     for number, names, n_steps in entries:
         require(0 <= number < size and n_steps > 0, "a curve")
-        block = arrays["curves"][start : (start := start + len(names) * n_steps)].reshape(
-            -1, n_steps
-        )
+        stop = start + len(names) * n_steps
+        block, start = arrays["curves"][start:stop].reshape(-1, n_steps), stop
         curves[number] = {
             str(n): array("d", c.tobytes()) for n, c in zip(names, block, strict=True)
         }

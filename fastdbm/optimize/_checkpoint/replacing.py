@@ -17,9 +17,10 @@ def check_replaceable(path: Path, parts: Parts) -> None:
     advice = "choose another path, or replace it with overwrite=True"
     try:
         resuming.check_same_problem(stored, task)
+        is_same_run = stored.settings.seed == task.settings.seed
     except ValueError:
-        raise ValueError(f"{path} holds another run; {advice}") from None
-    if stored.settings.seed != task.settings.seed:
+        is_same_run = False
+    if not is_same_run:
         raise ValueError(f"{path} holds another run; {advice}")
     theirs = _counted(
         batch

@@ -14,7 +14,7 @@ from fastdbm.space._outsiders import Outsiders
 from fastdbm.trials._outcomes import Detail, Outcomes
 from fastdbm.trials._pending import Claim
 
-_SECONDS_BETWEEN_ROLL_CALLS = 0.5  # each may try a lock for every process
+_SECONDS_BETWEEN_CHECKS = 0.5  # for dead runs; each check may try a lock for every process
 _MAX_DEATHS = 2  # one may be chance, and a point that kills every run must not end them all
 
 
@@ -26,8 +26,8 @@ class Checkpoint:
         self._writer, self._state = writer.Writer(path, parts), SharedState(path, parts)
         self._presence: company.Presence | None = None
         self._has_written = False
-        self._next_roll_call = -math.inf
-        self._old_claims: set[Claim] | None = None  # as of the last roll call
+        self._next_check = -math.inf
+        self._old_claims: set[Claim] | None = None  # as of the last check for dead runs
 
     @property
     def name(self) -> str:
@@ -53,7 +53,7 @@ class Checkpoint:
             self._catch_up()
             progress = self._parts.stepper.progress
             with self._writing():
-                self._call_the_roll()
+                self._free_dead_claims()
                 yield
             if self._writer.has_company and self._parts.stepper.progress is not progress:
                 self._state.publish()
@@ -80,9 +80,8 @@ class Checkpoint:
                 if has_the_lock and self._is_still_ours():
                     with self._writing():
                         self._release({self.name}, have_died=False)
-                        if not (
-                            self._writer.is_whole and company.has_company(self.path, self.name)
-                        ):
+                        is_last = not company.has_company(self.path, self.name)
+                        if is_last or not self._writer.is_whole:
                             self._writer.finish()
             finally:
                 if self._presence is not None:
@@ -153,12 +152,12 @@ class Checkpoint:
         self._writer.has_company = company.has_company(self.path, self.name)
         self._has_written &= file.takes_events
 
-    def _call_the_roll(self) -> None:
+    def _free_dead_claims(self) -> None:
         """Free the trials of runs that have died. One with a new claim since the last was alive."""
-        if (now := time.monotonic()) >= self._next_roll_call:
+        if (now := time.monotonic()) >= self._next_check:
             claims = {*self._parts.ledger.pending.claims.values()}
             old = claims if self._old_claims is None else claims & self._old_claims
-            self._old_claims, self._next_roll_call = claims, now + _SECONDS_BETWEEN_ROLL_CALLS
+            self._old_claims, self._next_check = claims, now + _SECONDS_BETWEEN_CHECKS
             others = {claim.writer for claim in old} - {"", self.name}
             self._release({n for n in others if not company.is_alive(self.path, n)}, have_died=True)
 

@@ -59,17 +59,8 @@ def snapshot_of(parts: Parts) -> Snapshot:
     details = [Detail(curves=pending.curves.get(i, {})) for i in ids] if pending.curves else ()
     unfinished.append(strings, Outcomes(unknown, unknown, started, details), pending.origins(ids))
     states = [pending.state_of(trial) for trial in ids]
-    held_ids = sorted(pending.held)
-    return assembled(
-        facts,
-        arrays,
-        ledger.table,
-        ledger.held(),
-        held_ids,
-        unfinished,
-        ids,
-        states,
-    )
+    held, held_ids = ledger.held(), sorted(pending.held)
+    return assembled(facts, arrays, ledger.table, held, held_ids, unfinished, ids, states)
 
 
 def assembled(
@@ -88,8 +79,7 @@ def assembled(
         facts[part], its_arrays = records.encoded(table.records, table.n_trials, table.schema)
         arrays |= {f"{part}.{name}": each for name, each in its_arrays.items()}
     arrays["trials.outside"] = trials.outside()
-    arrays["held.ids"], arrays["pending.ids"] = (
-        np.array(i, np.int64) for i in (held_ids, pending_ids)
-    )
+    arrays["held.ids"] = np.array(held_ids, np.int64)
+    arrays["pending.ids"] = np.array(pending_ids, np.int64)
     arrays["pending.states"] = np.array(states, np.uint8)
     return Snapshot(facts, arrays)

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
@@ -63,8 +63,7 @@ class Writer:
         return not self._unwritten and self.path.exists()
 
     def finished(self, work: Work, outcomes: Outcomes, origins: Sequence[str]) -> None:
-        each = work.ids, self._points(work.strings), outcomes.each(), origins
-        self._append("finished", [*map(journal.trial, *each)])
+        self._append("finished", self._trials(work, outcomes.each(), origins))
 
     def entered(self, batch: TrialBatch, answered: Answered) -> None:
         points, outcomes, origins = batch
@@ -77,21 +76,18 @@ class Writer:
         self._append("finished", trials)
 
     def suggested(self, work: Work, origins: Sequence[str], started: float) -> None:
-        each = work.ids, self._points(work.strings), repeat(Outcome(math.nan, started=started))
-        self._append("suggested", [*map(journal.trial, *each, origins)])
+        outcomes = repeat(Outcome(math.nan, started=started))
+        self._append("suggested", self._trials(work, outcomes, origins))
 
     def reported(self, work: Work, origins: Sequence[str], step: Outcome) -> None:
-        each = work.ids, self._points(work.strings), repeat(step)
-        self._append("reported", [*map(journal.trial, *each, origins)])
+        self._append("reported", self._trials(work, repeat(step), origins))
 
     def claimed(self, work: Work, origins: Sequence[str], claims: Sequence[Claim]) -> None:
-        each = work.ids, self._points(work.strings), repeat(Outcome(math.nan))
-        trials = zip(map(journal.trial, *each, origins), claims, strict=True)
+        trials = zip(self._trials(work, repeat(Outcome(math.nan)), origins), claims, strict=True)
         self._append("claimed", [trial | {"claim": claim} for trial, claim in trials])
 
     def cancelled(self, work: Work, origins: Sequence[str]) -> None:
-        each = work.ids, self._points(work.strings), repeat(Outcome(math.nan))
-        self._append("cancelled", [*map(journal.trial, *each, origins)])
+        self._append("cancelled", self._trials(work, repeat(Outcome(math.nan)), origins))
 
     def stepped(self) -> None:
         if self.has_company and (stamp := container.stamp_of(self.path)).header:
@@ -122,6 +118,11 @@ class Writer:
         file, self._file = self._file, None
         if file is not None:
             file.close()
+
+    def _trials(
+        self, work: Work, outcomes: Iterable[Outcome], origins: Sequence[str]
+    ) -> list[dict[str, Any]]:
+        return [*map(journal.trial, work.ids, self._points(work.strings), outcomes, origins)]
 
     def _points(self, strings: Packed, values: ByName | None = None) -> Sequence[Any]:
         return journal.points(strings, values, self._parts.task.domain.schema)

@@ -29,7 +29,7 @@ class OneByOne(Evaluator):
         pause = now + min(_SECONDS_BETWEEN_REPORTS, dispatcher.rules.seconds_left())
         token = CURRENT_NUMBER.set(current := [NO_TRIAL])
         try:
-            for row, current[0] in enumerate(numbers):
+            for row, current[0] in enumerate(numbers):  # which sets `current_trial()`
                 point = call.points(work.strings[row : row + 1])[0] if rows is None else rows[row]
                 started, self.unanswered = perf_counter(), 1
                 value = objective(point)
@@ -47,7 +47,7 @@ class OneByOne(Evaluator):
                 if sign * value >= enough or now > pause:
                     break
         except Exception as error:
-            failure, self.unanswered, now = error, 0, perf_counter() - now
+            failure, self.unanswered = Raised(error, perf_counter() - now), 0
         finally:
             CURRENT_NUMBER.reset(token)
             if n := len(values):
@@ -55,7 +55,7 @@ class OneByOne(Evaluator):
                 each = [*map(details.get, range(n))] if any(details.values()) else ()
                 self._finish(done, Outcomes(values, seconds[:n], starts[:n], each))
         if failure is not None:
-            self._raised(work.part(n, n + 1), Raised(failure, now))
+            self._raised(work.part(n, n + 1), failure)
         return True
 
 

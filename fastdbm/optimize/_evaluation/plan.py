@@ -52,8 +52,7 @@ class Plan:
 
     def evaluator(self, dispatcher: Dispatcher, task: Task) -> Evaluator:
         domain, settings = task.domain, task.settings
-        needed = settings.ranking.measures
-        n_goals = len(task.settings.ranking.goals)
+        needed, n_goals = settings.ranking.measures, len(settings.ranking.goals)
         call = Call(
             self._objective, self._vectorized, domain.schema, domain.n_bits, needed, n_goals
         )
