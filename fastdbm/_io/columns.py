@@ -39,7 +39,7 @@ def typed_columns(
 
 
 def _first_sheet(path: Path) -> Worksheet:
-    """That is on view and has any text."""
+    """The first visible sheet that has any text."""
     headers = iter([True])
     try:
         return Workbook(Package(path, content_of(path)), None).table(
@@ -50,7 +50,7 @@ def _first_sheet(path: Path) -> Worksheet:
 
 
 def _is_header(titles: list[str]) -> bool:
-    """Of several columns; or of one, if no other separator would make it several."""
+    """Whether there are several titles; or one, which no other separator would split."""
     return len(titles) > 1 or (len(titles) == 1 and not re.search("[,;\t]", titles[0]))
 
 
@@ -102,7 +102,7 @@ def _typed(table: HeadedTable, place: int, text: str, lines: Any) -> Any:
 
 
 def _numbers(table: HeadedTable, place: int, cells: list[str], lines: Any) -> list[Any]:
-    """By the table's decimal mark. They are ints if all are whole."""
+    """Each cell's number by the table's decimal mark, or None. They are ints if all are whole."""
     is_given, padding = [any(map(str.isdigit, cell)) for cell in cells], [""] * place
     rows = (Row(int(lines[i]), [*padding, cell]) for i, cell in enumerate(cells) if is_given[i])
     parts = iter(lambda: [*islice(rows, _CELLS_AT_ONCE)], [])

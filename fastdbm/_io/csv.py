@@ -48,7 +48,7 @@ def table_kind(name: str, is_ours: Callable[[list[str]], bool]) -> Kind:
 
 
 def as_text(text: str) -> str:
-    """With an apostrophe in front if a spreadsheet would run it as a formula."""
+    """The text, with an apostrophe in front if a spreadsheet would run it as a formula."""
     return "'" + text if _is_formula(text) else text
 
 

@@ -21,7 +21,7 @@ _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # such as 1,250
 
 
 def number_in(cell: str, mark: str) -> float:
-    """NaN if the cell is no number with that decimal mark."""
+    """The cell's number with that decimal mark, or NaN if it is none."""
     cell = cell.replace("−", "-")
     return float(cell.translate(_TO_PLAIN[mark])) if _NUMBERS[mark].fullmatch(cell) else math.nan
 
@@ -32,7 +32,7 @@ def readings(cell: str) -> set[float]:
 
 
 def sure_number(cell: str) -> float:
-    """NaN if the cell is no number, or would be another with the other decimal mark."""
+    """The cell's number; NaN if it is none, or would be another with the other decimal mark."""
     return numbers.pop() if len(numbers := readings(cell)) == 1 else math.nan
 
 

@@ -116,7 +116,7 @@ def _drafting(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _remove_stale_drafts(folder: Path, stem: str) -> None:
-    """A process that is killed while it writes leaves one."""
+    """Remove the drafts that processes left when they were killed while writing."""
     for draft in folder.glob(f"{glob.escape(stem)}*.part"):
         writer = re.fullmatch(r"(\d{1,9})-[0-9a-f]{8}", draft.stem.removeprefix(stem))
         with suppress(OSError):  # Windows keeps a file that is open
@@ -133,7 +133,7 @@ def _has_ended(process: int) -> bool:
 
 
 def _copy_access(old: os.stat_result, draft: Path) -> None:
-    """So that those who share the file can still edit it. Only root may give it its owner."""
+    """Give the draft the old file's mode and group, and its owner too if this user may."""
     if os.name == "posix":
         with suppress(OSError):
             os.chown(draft, -1, old.st_gid)
@@ -143,7 +143,7 @@ def _copy_access(old: os.stat_result, draft: Path) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """Without it, a power cut could undo the making or renaming of a file."""
+    """Put a folder's entries on the disk, so that a power cut cannot undo a new name in it."""
     if os.name != "posix":
         return
     folder = os.open(path, os.O_RDONLY)
@@ -177,7 +177,7 @@ def lock(
 
 
 def _rename(draft: Path, path: Path) -> None:
-    """Windows refuses while anyone is reading the file, as `load` may be for a moment."""
+    """Replace `path` by the draft. Windows refuses while anyone reads it, so there it retries."""
     for pause in _PAUSES if os.name == "nt" else ():
         with suppress(PermissionError):
             draft.replace(path)

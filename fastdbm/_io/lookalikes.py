@@ -37,7 +37,7 @@ class Lookalikes:
                 self._by_value[_value_of(text)].append(text)
 
     def written(self, option: Any) -> Any:
-        """With an apostrophe if `restored` could not tell it from what a spreadsheet saves."""
+        """The option, with an apostrophe if `restored` could not tell it once it was saved."""
         if not isinstance(option, str):
             return option
         is_lost = _BEYOND_REPAIR.fullmatch(option) and not _TIME.fullmatch(option)

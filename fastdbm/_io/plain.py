@@ -20,7 +20,7 @@ def storable(kind: _Kind) -> _Kind:
 
 
 class Encoder:
-    """An object that is not storable becomes None, and its type's name is noted in `dropped`."""
+    """Turns plain data into JSON and `arrays`. Other objects become None, noted in `dropped`."""
 
     def __init__(self, arguments_only: bool = False) -> None:
         self._arguments_only = arguments_only  # of dataclasses: not what they have drawn or learnt
@@ -52,7 +52,7 @@ class Encoder:
 
 
 def decode(tree: Any, arrays: Arrays) -> Any:
-    """Raises KeyError or TypeError if the classes are no longer what they were."""
+    """What was encoded. Raises KeyError or TypeError if its classes have changed since."""
     match tree:
         case {"array": name}:
             return arrays[name]

@@ -92,7 +92,7 @@ def _rounds_to(value: float, cell: str) -> bool:
 
 
 def _stands_out(last: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
-    """Whether it lacks a number, such as a run's, that all others have; or has endless decimals."""
+    """Whether the last row lacks a number that all others have, or has far more decimals."""
     for cell, column in zip(last, zip(*above, strict=False), strict=False):
         if not _has_digit(cell) and all(map(_has_digit, column)):
             return True

@@ -19,7 +19,7 @@ def misspelt(unknown: Iterable[Any], missing: Iterable[Any]) -> tuple[Any, Any] 
 
 
 def _look_alike(first: str, second: str) -> bool:
-    """Names that differ only in their numbers, as layer_1 and layer_2 do, are meant to."""
+    """Whether one may be a typo of the other. Numbered names, as layer_1 and layer_2, are not."""
     if first != second and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second):
         return False
     shorter, longer = sorted([first, second], key=len)

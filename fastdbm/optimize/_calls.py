@@ -235,7 +235,10 @@ def _optimise(objective: Objective, space: SpaceLike, sense: Sense, options: Opt
 
 
 def _with_annealer(objective: object, sense: Sense, options: Options, *also: str) -> dict[str, Any]:
-    """A built-in problem shows its terms to the method "anneal", and to those named `also`."""
+    """The options, with an annealer of a built-in problem's terms if the method asks for one.
+
+    "anneal" does, and so do the methods named in `also`.
+    """
     from fastdbm.problems._base import Problem
     from fastdbm.search._methods import for_problem
 

@@ -22,10 +22,11 @@ from fastdbm.trials._records import INITIAL, REPLICATE, TOLD
 # Steps in a row that bring no new point, after which the space may be used up. Fewer are common,
 # when an annealer or a converged population repeats itself.
 _PATIENCE = 20
-# Results come too quickly for a fit each if a call takes under so long for each that is out. Then a
-# point is chosen ahead for every so many calls, which is little beside those that are pending.
+# If results arrive less than so many seconds apart, a model cannot be fitted for each. One fit then
+# chooses a point for every few calls that are out, which is little beside those that are pending.
 _SECONDS_PER_CALL, _CALLS_PER_POINT_AHEAD = 0.05, 3
-_UNSTOPPED = (INITIAL, REPLICATE)  # the user wants the one's result, and the other is for comparing
+# Never pruned: the user asked for an initial point's result, and a replicate must be comparable.
+_UNSTOPPED = (INITIAL, REPLICATE)
 
 
 class Dispatcher(ABC):
@@ -50,13 +51,14 @@ class Dispatcher(ABC):
     def is_between_batches(self) -> bool: ...
 
     def prepare(self) -> None:  # noqa: B027
-        """Choose a point ahead, if timing may decide."""
+        """Choose the next point ahead of need. Only an asynchronous run may."""
 
     def numbers(self, work: Work) -> Sequence[int]:
+        """The numbers that these trials will have in the result."""
         return self.ledger.numbers(work)
 
     def pruner(self, trial: int, number: int, width: int = 1) -> Pruner:
-        """For a pending trial, of up to `width` that run at once."""
+        """The pruner for a pending trial, where up to `width` trials run at once."""
         allowance = self.rules.allowance(len(self.ledger.pending.out - {trial}), width)
         return self._pruner_within(allowance, trial, number)
 
@@ -70,7 +72,10 @@ class Dispatcher(ABC):
             self.rules.check()
 
     def gaps_before_hit(self) -> Work:
-        """Trials ahead of one that met the target. A killed run leaves some, and they may too."""
+        """The unevaluated trials that were proposed before one that met the target.
+
+        A killed run leaves some. They are evaluated, as one of them may meet the target first.
+        """
         return self.ledger.gaps_before(self.rules.target_score)
 
     def _pruner_within(self, allowance: int, trial: int, number: int) -> Pruner:
@@ -85,7 +90,7 @@ class Dispatcher(ABC):
         return self.ledger.table.n_trials
 
     def _in_time(self, step: Callable[[], int | None]) -> int | None:
-        """A step that the time limit cuts short has proposed nothing."""
+        """What the step returns; or 0 points proposed, if the time limit cuts it short."""
         if (seconds := self.rules.seconds_left()) == math.inf:
             return step()
         n_proposed: int | None = 0
@@ -108,9 +113,9 @@ class Synchronous(Dispatcher):
             n_steps += 1
             if n_steps % _PATIENCE == 0 and self._stepper.is_exhausted():
                 rules.stop("exhausted")
-            elif n_steps % _PATIENCE == 0 and self._stepper.seems_used_up():
-                rules.stop_for_lack_of_points()
-            elif self._in_time(self._stepper.step) is None:
+            elif (n_steps % _PATIENCE == 0 and self._stepper.seems_used_up()) or self._in_time(
+                self._stepper.step
+            ) is None:
                 rules.stop_for_lack_of_points()
         return rules.reason is None
 
@@ -124,7 +129,7 @@ class Synchronous(Dispatcher):
         return self.ledger.pending.is_empty
 
     def _n_known(self) -> int:
-        """Those before this batch, so that the workers' timing leaves no trace."""
+        """The number of trials before this batch, so that the workers' timing leaves no trace."""
         progress = self._stepper.progress
         return min(self.ledger.table.n_trials, progress.rows_read + progress.outside_read)
 
@@ -183,7 +188,7 @@ class Asynchronous(Dispatcher):
         return True
 
     def _worth_choosing_at_once(self) -> int:
-        """Where many quick calls are out, one fit of the model has to serve several points."""
+        """How many points to choose with one fit of the model: more if many quick calls are out."""
         table, n_out = self.ledger.table, len(self.ledger.pending.claims)
         is_quick = len(table) > 0 and table.results.seconds[-1] < _SECONDS_PER_CALL * n_out
         return n_out // _CALLS_PER_POINT_AHEAD if is_quick else 1

@@ -35,6 +35,8 @@ _STREAM = 15  # of random numbers; each strategy's has another number
 
 
 class Initial(NamedTuple):
+    """The trials of each source, and the points to evaluate first."""
+
     sources: list[list[Earlier]]
     points: Placed  # they may lack some variables
     others: tuple[RelatedRun, ...] = ()  # trials that have proved to be of other objectives
@@ -71,7 +73,7 @@ class Initial(NamedTuple):
         return bits.distinct(require_inside(points, domain.schema, "initial"))
 
     def checked(self, task: Task, own: Table, checker: Checker) -> "Initial":
-        """With any trials of another objective made a prior."""
+        """A copy with the trials of any other objective moved to `others`, to serve as priors."""
         kept, others, verdicts = [], [], list[tuple[Fingerprint | None, bool]]()
         for source in filter(None, self.sources):
             fingerprint = source[0].fingerprint
@@ -91,7 +93,7 @@ class Initial(NamedTuple):
         return Initial(kept, self.points, (*others,))
 
     def carry_into(self, ledger: Ledger, outsiders: Outsiders) -> None:
-        """Leaves out points that a checkpoint has brought, and trials that sources share."""
+        """Add the trials to the run, each once, but for points that its checkpoint already has."""
         table, seen = ledger.table, set[object]()
         are_new = [[table.latest(batch.points) < 0 for batch, *_ in each] for each in self.sources]
         for source, its_flags in zip(self.sources, are_new, strict=True):
@@ -111,7 +113,7 @@ class Initial(NamedTuple):
 
 
 def length_of_points(given: Any) -> int | None:
-    """That of the first row in `initial`; None if it starts with anything else."""
+    """The length of the first row in `initial`; None if it starts with anything but a row."""
     if isinstance(given, Result | Trial):
         return length_of_points(given.x)
     if is_series(given):

@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 
 class SearchOptions(TypedDict, total=False):
-    """Those of `Optimizer`."""
+    """The keywords that `Optimizer` takes too."""
 
     method: Method
     population_size: int | None

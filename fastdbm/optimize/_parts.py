@@ -46,6 +46,8 @@ class Task(NamedTuple):
 
 
 class Parts(NamedTuple):
+    """One run, which is saved, resumed and reported as a whole."""
+
     task: Task
     ledger: Ledger
     stepper: Stepper
@@ -60,7 +62,7 @@ class Parts(NamedTuple):
         progress: Progress | None = None,
         seconds: float = 0,
     ) -> "Parts":
-        """Of a new run, or of one that has come so far."""
+        """A new run; or one that goes on from that ledger, progress and time."""
         settings, clock = task.settings, Clock(seconds)
         ledger = ledger or task.ledger(task.new_table())
         stepper = task.stepper(ledger, progress)

@@ -21,7 +21,7 @@ from fastdbm.trials._trials import Trial, Trials
 
 
 def related_runs(given: Any, task: Task) -> tuple[RelatedRun, ...]:
-    """Of a list of priors, or of one. An error names the one at fault."""
+    """The priors in a list of them, or the one that is given. An error names the one at fault."""
     is_list = isinstance(given, list | tuple | Iterator)
     items = [*given] if is_list else [given]
     if items and all(isinstance(item, Trial) for item in items):
@@ -41,7 +41,7 @@ def related_runs(given: Any, task: Task) -> tuple[RelatedRun, ...]:
 
 
 def _batches(item: Any, task: Task) -> Iterable[TrialBatch]:
-    """If it has none of today's measures, its value stands for the first goal."""
+    """One prior's trials. If it has none of today's measures, its value is the first goal's."""
     domain, ranking = task.domain, task.settings.ranking
     plain = Ranking.of("max" if ranking.sign > 0 else "min")
     item = item.trials if isinstance(item, Result) else item
@@ -78,7 +78,10 @@ def _batches(item: Any, task: Task) -> Iterable[TrialBatch]:
 
 
 def _from_a_file(path: Path, task: Task, plain: Ranking) -> TrialBatch:
-    """It may lack the limited measures, or have only `value`. An error is that of the fullest."""
+    """A table's trials. It may lack the limited measures, or have only a column `value`.
+
+    If no reading fits, the error is that of the first, which asks for every measure.
+    """
     ranking, errors = task.settings.ranking, []
     for each in dict.fromkeys([ranking, ranking._replace(limits=()), plain]):
         try:
@@ -99,7 +102,7 @@ def _check_sense(theirs: Ranking, ours: Ranking) -> None:
 
 
 def _as_todays(outcomes: Outcomes, ranking: Ranking) -> Outcomes:
-    """With only the measures that rank today, and no notes."""
+    """The outcomes with only the measures that rank today, and no notes."""
     needed = ranking.measures
     has_goal = not needed or any(needed[0] in d.measures for d in outcomes.details if d)
 

@@ -19,7 +19,7 @@ _ALWAYS_REVIEWED = 10_000  # trials; an estimate from so many takes a millisecon
 
 
 class Reporter:
-    """Reads each row of the table once, however often it is asked."""
+    """Makes results and the progress bar's text. It reads each trial once, however often asked."""
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._ranking = parts, parts.ledger.table.ranking
@@ -28,6 +28,7 @@ class Reporter:
         self._estimated: tuple[int, Estimated | None] = (0, None)
 
     def record(self) -> BestSoFar:
+        """The best so far and the counts, including finished trials that are still held."""
         ledger, target = self._parts.ledger, self._parts.rules.target_score
 
         def extended(best: BestSoFar, table: Table, start: int) -> BestSoFar:
@@ -117,7 +118,10 @@ class Reporter:
         return f"No trial met the limits. In the nearest miss, {'; '.join(misses)}."
 
     def _best_by_estimate(self, trials: Trials) -> Estimated | None:
-        """None if no repeat has differed. In a long run it is reviewed only as the table grows."""
+        """The best point under noise; None if no replicate has differed.
+
+        In a long run it is found again only once the table has grown by some share.
+        """
         (_, ledger, stepper, rules, _), n_trials = self._parts, self.record().n_trials
         is_due = n_trials <= _ALWAYS_REVIEWED or n_trials >= _REVIEW_GROWTH * self._estimated[0]
         if is_due or rules.reason:
@@ -131,7 +135,7 @@ class Reporter:
 
 
 def _best_stopped(trials: Trials) -> tuple[Rows | None, int]:
-    """By their last steps: its row, and its place in the records."""
+    """The row of the stopped trial with the best last step, and its place in the records."""
     table, places = trials._table, np.asarray(trials._places)[trials._are_stopped]
     rows = table.trials(places)._replace(
         values=picked(table.results.values, places), measures=table.results.measures_at(places)

@@ -213,7 +213,7 @@ class Result:
         return bool(self.n_stopped) or self.n_steps > self.nfev
 
     def _best_measures(self) -> dict[str, float]:
-        """Those of the best trial, unless the best point was chosen by its mean."""
+        """The best trial's measures; none if the best point was chosen by its mean."""
         ranking = self.trials._ranking
         best = (self.front or self.trials.best()) if ranking.measures else self.trials[:0]
         is_it = (t for t in best if t.value == self.fun and np.array_equal(t.x, self.x))  # type: ignore[arg-type]

@@ -33,8 +33,8 @@ from fastdbm.trials._pending import Work
 from fastdbm.trials._records import INITIAL
 
 _SECONDS_BETWEEN_BARS = 0.05  # a terminal is redrawn less often than this
-# Of the calls between looks for the objective's state. Most shows at the first, and a killed run
-# that has missed some costs its resume one evaluation.
+# The fingerprint is read again after 1, 16, 256, … rounds, to drop parts that are mutable state.
+# Most show at once, and one that a killed run has missed costs its resume only one evaluation.
 _GROWTH_BETWEEN_REVIEWS = 16
 
 PartsReader = Callable[[], dict[str, str | None]]
@@ -52,9 +52,10 @@ def run(
     read_parts: PartsReader | None = None,
     timeout: float | None = None,
 ) -> Result:
-    """`problem` is what the objective stands for, if it only wraps that.
+    """Call the objective until a stop rule is met, and return the `Result`.
 
-    `always_evaluates`: even out of time. A command has its own `read_parts` and `timeout`.
+    `problem` is what the objective stands for, if it only wraps that. With `always_evaluates`, one
+    trial is made even if time is up. A command has its own `read_parts` and `timeout`.
     """
     check_known(Options, options)
     callback, search_options = options.get("callback"), only(SearchOptions, options)
@@ -112,6 +113,8 @@ def run(
 
 
 class _Apart(Synchronous):
+    """The dispatcher of a call that only checks the objective, and so has no trial's number."""
+
     def numbers(self, work: Work) -> Sequence[int]:
         return [NO_TRIAL] * len(work.ids)
 
@@ -142,7 +145,7 @@ def _message_of(failure: CallFailed) -> str:
 
 
 def _close(optimizer: Optimizer, kind: object, error: BaseException | None, trace: object) -> None:
-    """A last snapshot that cannot be written must not hide the error that ended the run."""
+    """Close the optimiser. A failure to save must not hide the error that ended the run."""
     try:
         optimizer.close()
     except OSError as failure:

@@ -31,7 +31,7 @@ class Settings(NamedTuple):
 
     @classmethod
     def of(cls, sense: Any, options: Any) -> "Settings":
-        """From the user's keywords. A seed is drawn if there is none."""
+        """The settings in the user's keywords. A seed is drawn if there is none."""
         given = {name: options[name] for name in cls._fields if name in options}
         for name, default in ("seed", secrets.randbits(32)), ("concurrency", 1):
             given[name] = default if given.get(name) is None else given[name]
@@ -67,7 +67,7 @@ class Settings(NamedTuple):
 
     @property
     def target_score(self) -> float:
-        """NaN, which no score reaches, without a target."""
+        """The score that meets the target; or with no target NaN, which no score reaches."""
         ranking = self.ranking
         if self.target is None:
             return math.nan

@@ -22,7 +22,7 @@ class Shared(Asynchronous):
         self._claimed = parts.ledger.pending.work([]).strings  # and not yet given to the evaluator
 
     def upcoming(self, most: int) -> Work:
-        """None for now, if other runs have all that is left: one of them may yet die."""
+        """The next trials, claimed. There are none for now if other runs have all that are left."""
         if len(self._claimed) < most:
             with self._checkpoint.changing():
                 self._claim(most - len(self._claimed))
@@ -38,7 +38,7 @@ class Shared(Asynchronous):
                 super().prepare()
 
     def finish(self, work: Work, outcomes: Outcomes) -> None:
-        """If a point is waiting, it is claimed too, which spares a second wait for the lock."""
+        """Record the outcomes, and claim a waiting point too, which spares a wait for the lock."""
         with self._checkpoint.changing():
             self.ledger.keep_order(False)
             pending = self.ledger.pending
@@ -51,7 +51,7 @@ class Shared(Asynchronous):
                 self._claim(1)
 
     def take_back(self, work: Work) -> None:
-        """It stays this run's until that finishes it, or closes the checkpoint."""
+        """Do nothing: a claim lasts until this run finishes the trial or closes the checkpoint."""
 
     def _claim(self, most: int) -> None:
         self.advance()

@@ -22,7 +22,7 @@ from fastdbm.trials._records import INITIAL, RETRY
 
 
 class KnownObjective(NamedTuple):
-    """What is known of it, in a run that calls it."""
+    """What a run that calls the objective itself knows of it."""
 
     checker: Checker
     identity: str | None  # of a problem; a checkpoint of another is refused unseen
@@ -37,7 +37,10 @@ def started(
     objective: KnownObjective | None,
     cleanup: ExitStack,
 ) -> tuple[Parts, Path | None, bool]:
-    """The run; its checkpoint's path, locked until `cleanup`; and whether that has it all."""
+    """The run, its checkpoint's path, and whether that file already holds the run as it is.
+
+    The checkpoint stays locked until `cleanup` is closed.
+    """
     settings = Settings.of(sense, options)
     space = as_space(space, length_of_points(options.get("initial")))
     task = Task.of(space, options.get("method", "auto"), settings)

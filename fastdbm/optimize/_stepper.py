@@ -28,12 +28,12 @@ _NEAREST_STARTS = 8  # each costs an evaluation, and the best trials are often a
 
 @storable
 class Progress(NamedTuple):
-    """Replaced whole at each step, so that Ctrl-C leaves either the old one or the new."""
+    """How far the strategy has come. It is replaced whole, so Ctrl-C leaves no half of a step."""
 
     state: Any  # the strategy's
     n_steps: int = 0
     n_sampled: int = 0
-    rows_read: int = 0  # of the table, for evidence
+    rows_read: int = 0  # how many of the table's rows there were at its last step
     outside_read: int = 0  # likewise, of the trials that lie outside the space
     missed: tuple[int, ...] = ()  # later rows, which it proposed in steps that a crash has lost
     has_starts: bool = False  # whether points were proposed for it to start from, since its step
@@ -80,7 +80,7 @@ class Stepper:
         self.progress = Progress(state, old.n_steps, old.n_sampled, 0, old.outside_read)
 
     def resume(self, progress: Progress) -> None:
-        """Go on from there, with the table that the ledger has now."""
+        """Go on from that progress, with the table that the ledger has now."""
         table = self._ledger.table
         self._context = self._context._replace(table=table, seen=table.index)
         self.progress = progress
@@ -104,12 +104,12 @@ class Stepper:
         return n_new
 
     def step(self) -> int | None:
-        """With nothing pending. Returns the points proposed; None if the strategy is done."""
+        """Step with nothing pending. Returns how many points it proposed, or None if it is done."""
         self._heed_noise()
         return self._step(self._context)
 
     def step_meanwhile(self, wanted: int, may_converge: bool) -> int | None:
-        """The same, whatever is pending."""
+        """As `step`, but for `wanted` points, and while others may be pending."""
         self._heed_noise()
         context = self._context_for(wanted)
         return self._step(context if may_converge else context._replace(has_stop_rule=True))
@@ -152,6 +152,7 @@ class Stepper:
         return self._strategy._model(self._context, self.progress.state)
 
     def _heed_noise(self) -> None:
+        """Tell the strategy if the cache has been given up, because replicates have differed."""
         if self._ledger.cache != self._context.cache:
             self._context = self._context._replace(cache=self._ledger.cache)
 

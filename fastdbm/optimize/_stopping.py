@@ -22,7 +22,7 @@ class Clock:
 
     @property
     def seconds(self) -> float:
-        """Up to its stop, if it has been stopped."""
+        """The seconds so far, or until it was stopped."""
         return min(perf_counter(), self._stopped) - self._started
 
     def seconds_until(self, limit: float) -> float:
@@ -63,6 +63,7 @@ class StopRules:
         self.withdraw("time_limit")
 
     def check(self) -> None:
+        """Set `reason` if the target or any limit is met."""
         has_hit = self._has_target and self._ledger.best_score >= self.target_score
         if has_hit and (not self._ledger.table.has_noise or self._mean_meets_target()):
             self.overrule("target")
@@ -71,7 +72,7 @@ class StopRules:
                 self.stop(reason)
 
     def stop_for_lack_of_points(self) -> None:
-        """One value everywhere is no evidence of anything, and neither is none."""
+        """Stop as exhausted, converged or stalled. With all values alike, it is not converged."""
         index = self._ledger.table.index
         if self._stepper.is_exhausted():
             self.stop("exhausted")
@@ -82,7 +83,7 @@ class StopRules:
             self.stop("stalled")
 
     def stop_for_lack_of_work(self) -> None:
-        """Suggestions that were never told may hold the rest of a budget."""
+        """Stop a run with nothing to evaluate, though untold suggestions may hold some budget."""
         if self.evaluations_left() > 0:
             self.stop_for_lack_of_points()
         else:
@@ -104,7 +105,7 @@ class StopRules:
         self.check()
 
     def evaluations_left(self) -> int:
-        """That may start now. Each that is out may yet take as many steps as the longest curve."""
+        """How many calls may start now. Under `max_steps`, each counts as the longest curve."""
         if self._max_steps is None:
             return self._calls_left()
         n_whole = max(1, self.steps_left() // max(1, self._ledger.table.steps.longest))
@@ -142,7 +143,7 @@ class StopRules:
         return ledger.cache and not (ledger.pending.n_waiting or ledger.pending.out)
 
     def _mean_meets_target(self) -> bool:
-        """Under noise one draw may be luck, so it takes the replicates of the best point."""
+        """Whether the best point's replicates meet the target, as one draw may be luck."""
         table = self._ledger.table
         if table.n_repeats > _REVIEW_GROWTH * self._review[0]:
             best, is_met = best_by_estimate(table.rows(), table.ranking), False

@@ -26,7 +26,7 @@ class BestSoFar(NamedTuple):
     def extended(
         self, rows: Rows, is_own: Bools, ranking: Ranking, target_score: float
     ) -> "BestSoFar":
-        """Every row is counted, but none after the first to meet the target can be the best."""
+        """The record after these rows. None after the first to meet the target can be the best."""
         if rows.size == 0:
             return self
         counts = self.nfev + is_own.cumsum()
@@ -49,7 +49,7 @@ class BestSoFar(NamedTuple):
         )._with_ties_broken(rows, scores, ranking)
 
     def _with_ties_broken(self, rows: Rows, scores: Floats, ranking: Ranking) -> "BestSoFar":
-        """By the later goals in turn, so that the best trial is on the front."""
+        """The record with ties broken by the later goals, so that the best is on the front."""
         if len(ranking.goals) == 1 or self.best is None:
             return self
         (tied,) = (scores == self.best_score).nonzero()

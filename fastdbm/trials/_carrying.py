@@ -50,7 +50,10 @@ def batch_of(
     domain: Domain,
     ranking: Ranking,
 ) -> TrialBatch:
-    """Stored trials. The value of a variable that today's conditions rule out becomes a note."""
+    """Stored trials as today's space and goals see them.
+
+    The value of a variable that today's conditions rule out becomes a note.
+    """
     if isinstance(points, np.ndarray):
         return TrialBatch(Placed(points, {}), revalued(outcomes, ranking), origins)
     found = placed(points, len(origins), domain, is_strict=False)
@@ -61,7 +64,7 @@ def batch_of(
 
 
 def revalued(outcomes: Outcomes, ranking: Ranking) -> Outcomes:
-    """With the values of today's first goal."""
+    """The outcomes with today's first goal as their value."""
     needed = ranking.measures
     if not (needed or outcomes.details):
         return outcomes
@@ -80,7 +83,7 @@ def revalued(outcomes: Outcomes, ranking: Ranking) -> Outcomes:
 
 
 def check_alike(names: Collection[Any] | None, n_bits: int, domain: Domain, whose: str) -> None:
-    """Refuse trials of those variables, or with None of plain bits, that are of another problem."""
+    """Refuse trials of another problem. `names` are their variables, or None for plain bits."""
     if names is not None and domain.schema is not None:
         check_names(names, domain.schema, whose)
     elif names is not None or domain.schema is not None or n_bits != domain.n_bits:
@@ -109,7 +112,7 @@ def from_trials(
 def from_a_list(
     trials: Sequence[Trial], domain: Domain, ranking: Ranking, whose: str = "initial"
 ) -> Earlier:
-    """They all have the same fingerprint."""
+    """Single trials, which all have the same fingerprint, as one batch."""
     points: ByName | Packed = by_name(trial.params or {} for trial in trials)
     for trial in trials:
         if trial.params is None or domain.schema is None:
@@ -210,7 +213,7 @@ def _without_the_measure_value(outcome: Outcome) -> Outcome:
 
 
 def _seconds_since_1970(time: Any) -> float:
-    """NaN for what is no time. One with no zone is in UTC, as a frame of trials has them."""
+    """A cell's time, or NaN if it is none. With no zone it is in UTC, as `to_pandas` has it."""
     import pandas
 
     stamp = pandas.to_datetime(None if time is ABSENT else time, utc=True, errors="coerce")
@@ -218,7 +221,7 @@ def _seconds_since_1970(time: Any) -> float:
 
 
 def _carried(points: Placed, outcomes: Outcomes, fingerprint: Fingerprint | None = None) -> Earlier:
-    """Their numbers and forecasts were of the other run."""
+    """The trials marked as carried, without the numbers and forecasts of their own run."""
     if any(d and (d.number, d.forecast) != (None, None) for d in outcomes.details):
         outcomes = Outcomes.of(o.with_detail(number=None, forecast=None) for o in outcomes.each())
     return Earlier(TrialBatch(points, outcomes, [CARRIED] * points.size), (), fingerprint)

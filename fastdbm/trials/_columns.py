@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 2**18  # bounds the memory of trials that are decoded together
 
 
 def parts_of(places: Places, n_columns: int) -> Iterator[Places]:
-    """Few enough at a time to decode together."""
+    """The places in parts, each small enough to decode at once."""
     step = max(1, _CELLS_AT_ONCE // n_columns)
     return (places[start : start + step] for start in range(0, len(places), step))
 
@@ -52,7 +52,7 @@ class Column(ABC):
     def take(self, places: Places) -> list[Any]: ...
 
     def distinct_objects(self) -> Sequence[Any]:
-        """Those that it holds, or that its tuples do, if they are not just numbers."""
+        """The objects that it or its tuples hold, each once; none if it holds only floats."""
         return ()
 
 
@@ -146,7 +146,7 @@ class NamedColumns:
         self.size, self._tuples = 0, tuples
 
     def extend(self, values: ByName, n_points: int) -> None:
-        """A column that cannot hold a new value becomes one of categories."""
+        """Append points. A column that cannot hold a new value becomes one of categories."""
         for name in [*self.columns, *(name for name in values if name not in self.columns)]:
             news, start = values.get(name) or [ABSENT] * n_points, self.size
             if (column := self.columns.get(name)) is None or not column.holds(news):
@@ -162,5 +162,5 @@ class NamedColumns:
 
 
 def _identity(value: Any) -> object:
-    """Options such as 1 and True are equal, and yet not the same."""
+    """A key that tells options apart, even equal ones such as 1 and True."""
     return (type(value), value) if type(value) in SCALARS and value == value else id(value)

@@ -20,6 +20,8 @@ _MAX_TRIALS, _MAX_COMPLETE = 256, 64
 
 
 class CurveModel(NamedTuple):
+    """What a `Pruner` knows of the earlier curves."""
+
     length: int  # of the longest complete curve
     n_complete: int  # curves
     mean_length: float  # of all the latest curves
@@ -59,7 +61,7 @@ class _Curves:
             self.lengths.append(n_steps)  # last, so that Ctrl-C leaves nothing half done
 
     def block(self, places: Ints, n_names: int, n_rungs: int) -> Floats:
-        """By measure, trial and rung."""
+        """Those trials' levels, by measure, trial and rung; NaN where a curve had ended."""
         block = np.full((n_names, len(places), n_rungs), np.nan)
         for row, place in enumerate(places.tolist()):
             levels = self.levels[place][:, :n_rungs]
@@ -71,7 +73,7 @@ _cached: "WeakKeyDictionary[Table, _Curves]" = WeakKeyDictionary()
 
 
 def curve_model(table: "Table", n_trials: int) -> CurveModel:
-    """Of the first so many trials."""
+    """The model of the table's first `n_trials` trials. The latest one is cached."""
     curves = _cached.setdefault(table, _Curves())
     curves.read(table, n_trials)
     if curves.model is None or curves.model[0] != n_trials:

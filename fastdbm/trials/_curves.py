@@ -12,7 +12,7 @@ from fastdbm.trials._records import CARRIED, Records
 
 
 class StepCounts(NamedTuple):
-    """Of a table's first trials. One with no curve has taken one step."""
+    """The steps of a table's first `n_trials` trials. One with no curve has taken one step."""
 
     n_trials: int = 0
     total: int = 0  # this and the next are of the run's own trials
@@ -40,7 +40,7 @@ class StepCounts(NamedTuple):
 
 
 def add_step(curves: dict[str, list[float]], step: Outcome) -> None:
-    """A measure is NaN at each step that lacks it."""
+    """Append a step to the curves. A measure is NaN at each step that lacks it."""
     measures, n_steps = (step.detail or NO_DETAIL).measures, n_steps_in(curves)
     if not measures and (not curves or "value" in curves):
         measures = {"value": step.value}

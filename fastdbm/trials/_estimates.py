@@ -18,6 +18,8 @@ _HUGE = 1e150  # squares of larger values could overflow
 
 
 class Estimates(NamedTuple):
+    """Each distinct point's mean score, and the noise that its replicates show."""
+
     strings: Packed  # each once
     means: Floats  # or under heavy tails, where a mean never settles, the lower medians
     counts: Ints
@@ -70,7 +72,10 @@ class Estimated(NamedTuple):
 def best_by_estimate(
     rows: Rows, ranking: Ranking, incumbent: tuple[Packed, Floats] | None = None
 ) -> Estimated | None:
-    """None if no value is finite. `incumbent` is a model's best point, and the gain it expects."""
+    """The best point under noise, or None if no value is finite.
+
+    `incumbent` is a model's best point, and the gain that the model expects there.
+    """
     (places,) = ((ranking.scores(rows) > -np.inf) & (np.abs(rows.values) < _HUGE)).nonzero()
     if not len(places):
         return None
@@ -103,7 +108,7 @@ def shows_noise(rows: Rows, ranking: Ranking) -> bool:
 
 
 def one_per_point(rows: Rows) -> Rows:
-    """Each point's first trial that has a value gets the point's means, and the others NaN."""
+    """The rows with each point's means in its first trial that has a value, and NaN in the rest."""
     is_left_out = np.isnan(rows.values) | rows.lies_outside
     twins = np.where(is_left_out, rows.size + np.arange(rows.size), _latest_twins(rows.strings))
     means, values = _averaged(rows, twins), np.full(rows.size, np.nan)

@@ -30,7 +30,7 @@ def bit_names(n_bits: int) -> list[str]:
 
 
 class Export:
-    """Where two columns would share a name, the later gets a prefix, as in `params.value`."""
+    """The columns of a table of trials. A name that is taken gets a prefix, as `params.value`."""
 
     def __init__(self, table: Table, places: Places) -> None:
         self._table, records = table, table.records
@@ -53,7 +53,10 @@ class Export:
         return table_kind("a table of trials", self._has_just_our_columns)
 
     def _has_just_our_columns(self, header: list[str]) -> bool:
-        """A column that these trials lack is the user's, unless another space explains it."""
+        """Whether a file with this header is an export to which the user has added no column.
+
+        A column that these trials lack is the user's, unless another space explains it.
+        """
         if (old := Exported.of(header)) is None:
             return False
         ours = {str(name) for name in self.header}
@@ -86,7 +89,7 @@ class Export:
         return zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in columns), strict=True)
 
     def _columns(self, places: Places, numbers: Places) -> tuple[list[Any], list[Any], list[Any]]:
-        """Those of the variables, of the outcomes and the trials' own, and of the notes."""
+        """Three lists of columns: the variables, the results with `OWN_COLUMNS`, and the notes."""
         table, (points, outcomes, origins) = self._table, self._table.batch(places)
         if points.values is None:
             variables = [*bits.unpack(points.strings, table.n_bits).T.astype(np.int8)]
@@ -123,7 +126,7 @@ class Exported(NamedTuple):
 
     @classmethod
     def of(cls, header: Sequence[Any]) -> "Exported | None":
-        """None if it is not such a header. Tables of version 0.2 end after `error`."""
+        """The places in a header; None if it is no export's. Those of 0.2 end after `error`."""
         header, own = [*header], [_bare(label, "trial") for label in header]
         starts = [i for i in range(len(own)) if own[i : i + 2] == [*OWN_COLUMNS[:2]]]
         if "value" not in header or not starts or starts[-1] < header.index("value"):
@@ -134,7 +137,7 @@ class Exported(NamedTuple):
             stop += 1
 
         def named(prefix: str, places: range) -> dict[Any, int]:
-            """A prefix is ours only if the bare name is taken."""
+            """The places by their names. A prefix is ours only if the bare name is taken."""
             bare = {place: _bare(header[place], prefix) for place in places}
             return {bare[i] if bare[i] in header else header[i]: i for i in places}
 
@@ -155,7 +158,7 @@ def _cell(variable: Any, value: Any) -> Any:
 
 
 def _typed(values: list[Any]) -> Any:
-    """As objects where pandas would change them: [1, 0.5] into floats, and [2**60, None] too."""
+    """A column for pandas: an object array where it would turn [1, 0.5] or [1, None] to floats."""
     kinds = set(map(type, values))
     is_uniform = kinds - {type(None)} in ({float}, {str}) or kinds in ({int}, {bool})
     return values if is_uniform else np.fromiter(values, object, len(values))

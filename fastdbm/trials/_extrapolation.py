@@ -14,7 +14,7 @@ import numpy as np
 from fastdbm._utils.types import Bools, Floats
 
 _GROWTH = 1.35  # of the step from rung to rung; a hopeless trial runs a third too long at most
-_WINDOW = 5  # a level is the mean of the last such part of the steps, which evens out noise
+_WINDOW = 5  # a level is the mean of the last fifth of the steps, which evens out noise
 _MAX_KNOTS = 12  # at which a rung is fitted; they crowd at its ends, where the decisions are
 _MIN_NEIGHBOURS = 2  # or the root of the number of curves, as is usual for nearest neighbours
 # A few alike curves do not show that all are. So this share of their mean gain is taken to be in
@@ -39,7 +39,10 @@ class LocalGains(NamedTuple):
 
     @classmethod
     def of(cls, levels: Floats, finals: Floats, doubts: Floats) -> "LocalGains":
-        """By Gaussian weights that reach to the nearest few. `doubts` are those of `finals`."""
+        """The fit, with Gaussian weights that reach to the nearest few curves.
+
+        `doubts` are the deviations of those `finals` that are themselves forecasts.
+        """
         centred = levels - levels.mean()
         slope = min(max((centred @ finals + 1 / _HUGE) / (centred @ centred + 1 / _HUGE), 0.0), 1.0)
         knots, rests = np.unique(levels), finals - slope * levels
@@ -64,6 +67,7 @@ class LocalGains(NamedTuple):
 
 
 def rungs_up_to(n_steps: int) -> list[int]:
+    """The steps at which curves are compared, up to and including `n_steps`."""
     rungs = [1]
     while rungs[-1] <= n_steps:
         rungs.append(max(rungs[-1] + 1, round(_GROWTH * rungs[-1])))
@@ -71,7 +75,7 @@ def rungs_up_to(n_steps: int) -> list[int]:
 
 
 def level_at(curve: Sequence[float], step: int) -> float:
-    """NaN if the curve has no number there."""
+    """The mean of a curve's last few values up to that step; NaN if none is a number."""
     known = [value for value in curve[step - max(1, step // _WINDOW) : step] if value == value]
     return min(max(sum(known) / len(known), -_HUGE), _HUGE) if known else math.nan
 
@@ -79,7 +83,7 @@ def level_at(curve: Sequence[float], step: int) -> float:
 def fitted_rungs(
     levels: Floats, finals: Floats, goes_on: Bools, sign: float
 ) -> list[LocalGains | None]:
-    """For each rung, or None where no curve has gone on from it.
+    """A fit for each rung, or None where no curve has gone on from it.
 
     `levels` and `goes_on` have a row a trial and a column a rung. A stopped trial's final is NaN.
     `sign` is 1 or −1 for a goal, and 0 for a measure that is only limited.

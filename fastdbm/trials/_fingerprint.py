@@ -9,7 +9,7 @@ class Fingerprint(NamedTuple):
     timeout: float | None = None  # of an evaluation. It changes which fail, but no value
 
     def differs_from(self, other: "Fingerprint") -> bool:
-        """A part that only one has is reached through another, which then differs too."""
+        """Whether a part that both have differs. A new part shows in the part that reaches it."""
         pairs = ((digest, other.parts.get(name)) for name, digest in self.parts.items())
         return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 

@@ -43,7 +43,10 @@ class Journal(Protocol):
 
 
 class Ledger:
-    """With `heeds_noise`, the cache is given up once replicates have differed."""
+    """Keeps a run's pending and finished trials, and tells the journal of each change.
+
+    With `heeds_noise`, the cache is given up once replicates have differed.
+    """
 
     def __init__(
         self, table: Table, cache: bool, heeds_noise: bool, pending: Pending | None = None
@@ -68,7 +71,7 @@ class Ledger:
 
     @property
     def n_steps(self) -> int:
-        """Of the run's own trials, and what has been reported of pending ones."""
+        """The steps of the run's own trials, including those reported of pending ones."""
         held = ((outcome.detail or NO_DETAIL).curves for outcome in self.pending.held.values())
         n_held = sum(max(1, n_steps_in(curves)) for curves in held)
         return self.table.steps.total + n_held + sum(map(n_steps_in, self.pending.curves.values()))
@@ -92,7 +95,7 @@ class Ledger:
         self._release()
 
     def become(self, other: "Ledger") -> None:
-        """Take its trials in the place of these."""
+        """Take the other's trials in the place of these."""
         self.table, self.pending = other.table, other.pending
         self.keeps_order, self._best_held = other.keeps_order, other._best_held
 
@@ -102,7 +105,7 @@ class Ledger:
         return without(strings, self.pending.unfinished().strings)
 
     def untried(self, strings: Packed) -> Packed:
-        """The distinct ones that have no trial of any kind."""
+        """The distinct strings that have no trial of any kind."""
         held = self.pending.work(sorted(self.pending.held)).strings
         return without(self.not_pending(self.table.index.unseen(strings)), held)
 
@@ -119,7 +122,7 @@ class Ledger:
         self.pending.hand_out(work.ids)
 
     def numbers(self, work: Work, writer: str = "") -> Sequence[int]:
-        """Those that these trials will have. Out of order, each is claimed now, by that run."""
+        """The numbers that these trials will have. If order is not kept, `writer` claims them."""
         pending = self.pending
         if self.keeps_order and not pending.claims:
             return pending.places(work.ids, self.table.next_number)
@@ -142,7 +145,7 @@ class Ledger:
         add_step(self.pending.curves.setdefault(trial, {}), step)
 
     def take_back(self, work: Work) -> None:
-        """These trials were handed out, and will get no outcome."""
+        """Offer again trials that were handed out, and will get no outcome."""
         self.pending.let_lapse(work.ids)
 
     def suggest(self, work: Work) -> None:
@@ -171,6 +174,7 @@ class Ledger:
     # Finished trials
 
     def finish(self, work: Work, outcomes: Outcomes) -> None:
+        """Record pending trials' outcomes. If order is kept, they may be held for earlier ones."""
         pending, journal = self.pending, self.journal
         origins = () if journal is None else pending.origins(work.ids)
         if pending.claims:
@@ -206,7 +210,7 @@ class Ledger:
                 self._tell_others(points.take(others), outcomes.take(others))
 
     def enter(self, batch: TrialBatch, answered: Answered | None = None) -> None:
-        """Trials that were not pending at their own points."""
+        """Add finished trials that were not pending, or that only nearly equal a suggestion."""
         answered, table = answered or {}, self.table
         if answered:
             self.keep_order(False)
@@ -254,12 +258,12 @@ class Ledger:
         return table
 
     def frozen(self) -> Callable[[], tuple[Table, Places]]:
-        """Gives the trials that have finished by now, by their numbers, whenever it is called."""
+        """A function that gives, whenever called, the trials that have finished by now."""
         held = self.held() if self.pending.held else None
         return partial(_with_held, self.table, self.table.n_trials, held)
 
     def gaps_before(self, score: float) -> Work:
-        """The trials that nobody has, ahead of the first held one that scores this much."""
+        """The trials not handed out that precede the first held one with at least this score."""
         hits = [trial for trial, each in self._held_scores().items() if each >= score]
         idle = self.pending.upcoming(sys.maxsize if hits else 0)
         places = [place for place, trial in enumerate(idle.ids) if trial < min(hits)]
@@ -288,7 +292,7 @@ class Ledger:
         self.enter(batch.take(rows), {i: strings[row] for i, row in enumerate(rows) if row in ids})
 
     def _begun(self, outcomes: Outcomes, ids: dict[int, int]) -> Outcomes:
-        """A suggestion's trial started when it was suggested, and has what was reported of it."""
+        """The outcomes, with the start time and the reported steps of each row's suggestion."""
         known, curves = self.pending.started, self.pending.curves
         if curves:
             each = enumerate(outcomes.each())
@@ -303,7 +307,7 @@ class Ledger:
         return max(self.table.next_number, claimed + 1)
 
     def _numbered(self, outcomes: Outcomes, ids: Sequence[int]) -> Outcomes:
-        """Each with the number that its trial has claimed, or else with one that none has."""
+        """The outcomes, each with the number that its trial has claimed, or else a free one."""
         free, claims, numbered = count(self._next_number()), self.pending.claims, []
         for trial, outcome in zip(ids, outcomes.each(), strict=True):
             if outcome.detail is None or outcome.detail.number is None:

@@ -40,7 +40,7 @@ NO_DETAIL = Detail()
 
 
 class Outcome(NamedTuple):
-    """A failure's value is NaN, and so is a time that is unknown.
+    """What one evaluation gave. A failure's value is NaN, and so is a time that is unknown.
 
     With measures and no error, a value of NaN is only missing.
     """
@@ -64,7 +64,7 @@ class Outcome(NamedTuple):
 
     @property
     def known_measures(self) -> Measures:
-        """A failure has none."""
+        """The measures that are not NaN. A failure has none."""
         measures = self.detail.measures if self.detail and not self.error else {}
         return {name: each for name, each in measures.items() if each == each}
 
@@ -72,13 +72,13 @@ class Outcome(NamedTuple):
         return self._replace(detail=(self.detail or NO_DETAIL)._replace(**fields).or_none())
 
     def with_notes(self, notes: Notes) -> "Outcome":
-        """Those that it has already take precedence."""
+        """The outcome with these notes added. Those that it has already take precedence."""
         own = (self.detail or NO_DETAIL).notes
         return self.with_detail(notes={**notes, **own}) if notes else self
 
 
 class Outcomes(NamedTuple):
-    """Of some trials, as columns."""
+    """The outcomes of some trials, as columns."""
 
     values: list[float]
     seconds: list[float]
@@ -94,7 +94,7 @@ class Outcomes(NamedTuple):
     def together(
         cls, values: list[float], seconds: float, started: float, details: Sequence[Any] = ()
     ) -> "Outcomes":
-        """Of one call, whose time they share."""
+        """The outcomes of one call, whose time they share equally."""
         n = len(values)
         return cls(values, [seconds / max(1, n)] * n, [started] * n, details)
 
@@ -111,9 +111,10 @@ def n_steps_in(curves: Curves) -> int:
 
 
 def read_one(returned: Any, needed: Sequence[str], n_goals: int = 0) -> tuple[float, Detail | None]:
-    """A value and a detail. `needed` names the measures that rank, the value's first.
+    """The value and the detail in what an objective returned, or in what was told.
 
-    An objective's NaN in all of its `n_goals` is a failure. What is told has none.
+    `needed` names the measures that rank, the value's first. An objective has failed if the first
+    `n_goals` of them are all NaN. For what is told, `n_goals` is 0.
     """
     if needed and is_series(returned):
         returned = returned.to_dict()
@@ -163,7 +164,7 @@ def from_measures(measures: Measures, needed: Sequence[str], notes: Notes) -> tu
 
 
 def as_notes(entries: Mapping[Any, Any]) -> Notes:
-    """Copies as JSON holds them; or where it cannot, their `repr`. Empty cells are left out."""
+    """The entries as JSON holds them, or where it cannot, their `repr`. Empty ones are left out."""
 
     def as_json(item: Any) -> Any:
         try:
@@ -177,7 +178,7 @@ def as_notes(entries: Mapping[Any, Any]) -> Notes:
 def read_many(
     returned: Any, n: int, needed: Sequence[str], seconds: float, started: float, n_goals: int = 0
 ) -> Outcomes:
-    """From numbers; from a dict for each trial; or from a dict or DataFrame of columns."""
+    """The outcomes in numbers, in a dict for each trial, or in a dict or DataFrame of columns."""
     if not needed and type(returned) is list and [*map(type, returned)] == [float] * n:
         return Outcomes.together(returned.copy(), seconds, started)
     if is_series(returned) and any(name in returned.index for name in needed):
@@ -201,7 +202,7 @@ def is_series(given: Any) -> bool:
 
 
 def as_value(returned: Any) -> float:
-    """A masked value is a failure, whatever lies under the mask."""
+    """One real number as a float. A masked value is NaN, whatever lies under the mask."""
     if type(returned) is float:
         return returned
     number = returned

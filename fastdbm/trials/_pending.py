@@ -32,7 +32,7 @@ class Work(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """Of a trial that has started out of turn."""
+    """The number that a trial took when it started out of turn, and who is evaluating it."""
 
     number: int
     writer: str = ""  # the run that has it, if a checkpoint is shared
@@ -94,7 +94,7 @@ class Pending:
             self.curves[trial] = {name: [*each] for name, each in so_far.detail.curves.items()}
 
     def claim(self, trial: int, claim: Claim) -> None:
-        """A run's claim hands it out. Once that is given up, it is the next to be offered."""
+        """Record a claim. With a writer it hands the trial out; one that is given up goes first."""
         self._list_up_to([trial])
         if claim.writer:
             self.hand_out([trial])
@@ -105,7 +105,7 @@ class Pending:
         self.claims[trial] = claim
 
     def free_claims(self) -> None:
-        """Offer again what other runs had, where they cannot be heard from."""
+        """Offer again the trials of other runs, for when those runs cannot be heard from."""
         for trial, claim in reversed([*self.claims.items()]):
             self.claim(trial, claim._replace(writer=""))
 
@@ -115,7 +115,7 @@ class Pending:
         return self.work([trial for trial in self._waiting if trial not in self.claims])
 
     def places(self, ids: Sequence[int], start: int) -> Sequence[int]:
-        """Of those trials among all that are not in the table yet, counted from `start`."""
+        """Those trials' places among all that are not in the table yet, counted from `start`."""
         first = self.next_id - len(self._open) - len(self._queue)
         if first != next(iter(self._open), first):  # some have been dropped
             self._list_up_to(ids)
@@ -218,7 +218,7 @@ class Pending:
         return Work([*listed.ids, *queued], np.concatenate([listed.strings, self._queue]))
 
     def handed_out(self) -> Work:
-        """Those that someone has had, and may yet answer."""
+        """The trials that someone has had, and may yet answer."""
         return self.work(sorted([*self.out, *self._lapsed]))
 
     def state_of(self, trial: int) -> PendingState:
@@ -227,7 +227,7 @@ class Pending:
         return PendingState.SUGGESTED if trial in self.suggested else PendingState.HANDED_OUT
 
     def work(self, ids: Sequence[int]) -> Work:
-        """Those trials, none of which may still be in the queue."""
+        """The trials of those ids with their strings. None of them may still be in the queue."""
         words = np.frombuffer(bytearray().join(map(self._open.__getitem__, ids)), np.uint64)
         return Work(ids, words.reshape(-1, self._nothing.shape[1]))
 

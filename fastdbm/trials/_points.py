@@ -19,14 +19,14 @@ from fastdbm.trials._outcomes import Notes, as_notes, is_series
 
 
 def read_points(given: Any, domain: Domain, whose: str) -> Placed:
-    """They may lie outside the space."""
+    """The points as the space sees them. They may lie outside it."""
     return read_with_notes(given, domain, whose)[0]
 
 
 def read_with_notes(
     given: Any, domain: Domain, whose: str, ignored: Collection[Any] = ()
 ) -> tuple[Placed, list[Notes]]:
-    """A DataFrame's other columns, but for the `ignored`, are notes. Other points have none."""
+    """The points, and each one's notes: a DataFrame's other columns, but for the `ignored`."""
     schema, given = domain.schema, [*given] if isinstance(given, Iterator) else given
     if schema is not None and type(given) is list and {*map(type, given)} == {dict}:
         return _checked(by_name(given), len(given), domain, whose), []

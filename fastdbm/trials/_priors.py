@@ -32,7 +32,7 @@ def related_run(name: str, batches: Iterable[TrialBatch], table: Table) -> Relat
 
 
 def digest_of(prior: RelatedRun) -> int:
-    """The same for the same trials, wherever they were read from."""
+    """A checksum of a prior's trials, which is the same wherever they were read from."""
     rows = prior.table.trials(range(prior.table.n_trials))
     columns = rows.strings, rows.values, *map(rows.measure, prior.table.ranking.measures)
     return zlib.crc32(b"".join(column.tobytes() for column in columns))
@@ -50,7 +50,7 @@ def sample_of(prior: RelatedRun, n: int, domain: Domain) -> tuple[Floats, Rows]:
 
 
 def thinned(size: int, most: int) -> Ints:
-    """Places in a ranking: the first ones, and an even spread of the rest."""
+    """At most `most` places in a ranking: the first ones, and an even spread of the rest."""
     if size <= most:
         return np.arange(size)
     n_best = max(1, int(_BEST_SHARE * most))
@@ -60,7 +60,7 @@ def thinned(size: int, most: int) -> Ints:
 def best_points(
     priors: Iterable[RelatedRun], n_each: int, domain: Domain, rng: np.random.Generator
 ) -> Packed:
-    """The valid points that are nearest to their best trials: each prior's first, and so on."""
+    """The valid points nearest to the priors' best trials: each prior's first, and so on."""
     each = [sample_of(prior, int(n_each / _BEST_SHARE), domain)[0][:n_each] for prior in priors]
     turns = np.concatenate([np.arange(len(points)) for points in each]).argsort(kind="stable")
     nothing = domain.coding.strings(each[0][:0])

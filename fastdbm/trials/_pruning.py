@@ -20,13 +20,13 @@ if TYPE_CHECKING:  # a worker needs no table
     from fastdbm.trials._table import Table
 
 _MIN_COMPLETE = 2  # curves; one cannot show whether an early lead lasts
-_GRACE = 12  # no trial is stopped in the first such part of its steps, where curves often cross
+_GRACE = 12  # no trial is stopped in the first twelfth of its steps, where curves often cross
 # The deviations by which a forecast is hopeful. At 0.5 late winners are lost, and 1 wastes steps.
 _HOPE = 0.75
 _HOPE_FOR_LIMITS = 2.0  # more, as the best trials tend to lie right at a limit
-# A rule that stops everything would never learn that it is wrong. So once the steps of so many
-# trainings have brought no complete one, a trial is spared within about as many again.
-_DROUGHT = 3
+# A rule that stops everything would never learn that it is wrong. So once the steps of this many
+# full curves have passed with no complete trial, one is let finish within about as many again.
+_MAX_CURVES_UNFINISHED = 3
 
 
 class Pruner(NamedTuple):
@@ -42,12 +42,13 @@ class Pruner(NamedTuple):
         return self._replace(allowance=allowance, usual_length=longest * (shortest == longest))
 
     def stops(self, curves: Curves) -> bool:
-        """A trial that has just taken the usual last step is left to end."""
+        """Whether to stop the trial now. One that has taken the usual last step is left to end."""
         if (n_steps := n_steps_in(curves)) >= self.allowance:
             return n_steps != self.usual_length
         return self.is_hopeless(curves, n_steps)
 
     def is_hopeless(self, curves: Curves, step: int) -> bool:
+        """Whether the step is a rung at which the trial will likely miss a limit, or be beaten."""
         model, ranking = self.model, self.ranking
         if model is None or step not in model.rungs or step < model.length // _GRACE:
             return False
@@ -83,12 +84,12 @@ class Pruner(NamedTuple):
 
 
 def pruner_of(table: "Table", n_trials: int, number: int) -> Pruner:
-    """For the trial of that number, by the table's first so many."""
+    """The pruner for the trial of that number, which learns from the table's first `n_trials`."""
     model = curve_model(table, n_trials)
     if model.n_complete < _MIN_COMPLETE:
         return Pruner(table.ranking)
     # Multiples of the golden ratio are spread evenly, whatever the share.
-    share = model.mean_length / (_DROUGHT * model.length)
-    is_due = model.n_since_complete >= _DROUGHT * model.length
+    patience = _MAX_CURVES_UNFINISHED * model.length
+    share, is_due = model.mean_length / patience, model.n_since_complete >= patience
     is_spared = is_due and number * (math.sqrt(5) - 1) / 2 % 1 < share
     return Pruner(table.ranking, None if is_spared else model)

@@ -43,14 +43,14 @@ class Limit(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """A trial's value is that of the first goal, and so is its score, where higher is better."""
+    """The goals and the limits. They turn a trial's first goal into a score; higher is better."""
 
     goals: tuple[Goal, ...]
     limits: tuple[Limit, ...] = ()
 
     @classmethod
     def of(cls, sense: Any, measure: Any = None, limits: Any = None) -> "Ranking":
-        """From the user's keywords, which it checks."""
+        """The ranking in the user's keywords, which it checks."""
         if isinstance(sense, Mapping) and (measure is not None or not sense):
             raise ValueError("give one or more goals in a dict, or one measure=, but not both")
         senses = sense if isinstance(sense, Mapping) else {measure: sense}
@@ -93,7 +93,7 @@ class Ranking(NamedTuple):
         return MIN_FEASIBLE_SCORE if self.limits else -sys.float_info.max
 
     def scores(self, rows: Rows) -> Floats:
-        """A trial that lies outside the space, or lacks a measure, ranks as a failure does."""
+        """Each row's score; −∞ if it has failed, lies outside the space or lacks a measure."""
         values = rows.values
         if rows.is_outside is not None:
             values = np.where(rows.is_outside, np.nan, values)
@@ -102,7 +102,7 @@ class Ranking(NamedTuple):
         return self.scores_for(self.sign * values, self.violations(rows.measures, rows.size))
 
     def scores_for(self, gains: Floats, violations: Floats) -> Floats:
-        """Where `gains` is to be maximised. A failure (NaN) ranks below even the worst infinity."""
+        """The scores of gains, which are maximised. A failure (NaN) ranks below a gain of −∞."""
         scores = np.maximum(gains, self.least_feasible_score)
         if self.limits:
             penalties = _VIOLATION_SCALE * violations.clip(_MIN_VIOLATION, _MAX_VIOLATION)
@@ -141,7 +141,7 @@ class Ranking(NamedTuple):
         return self._violations(np.array([measures.get(name, missing) for name, *_ in self.limits]))
 
     def _violations(self, values: Floats) -> Floats:
-        """Of a row for each limit. They are added in order, so that any batch rounds alike."""
+        """The violations, from a row for each limit, added in order so that batches round alike."""
         least, most, units = _columns(self.limits)
         totals: Floats = (_excess(values, least, most) / units).cumsum(axis=0)[-1]
         return totals

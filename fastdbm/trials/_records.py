@@ -22,7 +22,7 @@ REPLICATE, RETRY = "replicate", "retry"
 
 
 class Records:
-    """Trials are only ever appended, so a count of them stands for the records as they were then.
+    """The finished trials. They are only appended, so a count stands for an earlier state.
 
     A trial's number is its place here, unless trials have finished out of turn.
     """
@@ -73,7 +73,7 @@ class Records:
             self._put_numbers(start, details or [None] * len(values))
 
     def measures_at(self, places: Places) -> dict[str, Floats]:
-        """NaN where a trial lacks one."""
+        """Each measure's values at those places; NaN where a trial lacks it."""
         return {name: picked(column, places, math.nan) for name, column in self.measures.items()}
 
     def are_partial(self, places: Places) -> Bools:
@@ -140,7 +140,7 @@ class Records:
             _put(self.forecasts, number, detail.forecast, math.nan)
 
     def _put_numbers(self, start: int, details: Sequence[Detail | None]) -> None:
-        """A trial that has none gets the next after all earlier ones."""
+        """Store the trials' numbers. One that has none gets the next after all earlier ones."""
         if not self.numbers:
             self.numbers.extend(range(start))
         following = self.next_number if start else 0
@@ -182,7 +182,7 @@ class Rows(NamedTuple):
         return np.isnan(self.values) & (True if self.is_partial is None else ~self.is_partial)
 
     def measure(self, name: str | None) -> Floats:
-        """NaN where a trial lacks it."""
+        """That measure's values; NaN where a trial lacks it."""
         return self.measures[name] if name in self.measures else np.full(self.size, np.nan)
 
     def take(self, chosen: Any) -> "Rows":

@@ -64,7 +64,7 @@ class Experiments(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """Where each stands, as its user would look it up."""
+        """Where each row stands, as its user would look it up: "line 3" or "row 3"."""
         return [f"{self.dialect.noun} {line}" for line in self.lines]
 
 
@@ -75,7 +75,7 @@ def read_experiments(
     limited: Container[str] = (),
     sheet: str | None = None,
 ) -> Experiments:
-    """The first measure gives the values. A missing or blank file has no rows."""
+    """A table's rows; none if the file is missing or blank. The first measure gives the values."""
     words: set[str] = set()
     for name, variable in schema.fields.items():
         with naming(name):
@@ -155,7 +155,7 @@ class _SheetReader:
         return Experiments(points, outcomes, [row.line_number for row in rows], dialect)
 
     def _variable_cells(self, variable: Variable, texts: list[str]) -> Iterator[Any]:
-        """For each, a value, `NUMBER`, or the ValueError that reading it gave."""
+        """For each cell, a value, `NUMBER`, or the ValueError that reading it gave."""
         for text in variable.restored(texts):
             if isinstance(text, ValueError):
                 yield text
@@ -177,7 +177,7 @@ class _SheetReader:
             raise NoHeader(f"{cause}; {error}") from None
 
     def _is_experiment(self, row: Row) -> bool:
-        """Neither a note alone, nor the header again, as `suggest >> file` leaves it."""
+        """Whether it is neither a note alone, nor the header again, as `suggest >> file` gives."""
         places = *self._variables.values(), *self._outcomes.values()
         cells = [(folded(row.cells[place]), place) for place in places]
         is_header = any(cell for cell, _ in cells) and all(
@@ -186,14 +186,14 @@ class _SheetReader:
         return (any(cell for cell, _ in cells) or self._has_failed(row)) and not is_header
 
     def _drop_percent_signs(self, place: int) -> None:
-        """If every number has one: a goal ranks the same as 85 and as 0.85."""
+        """Drop a goal's % signs if every number has one, since 85 and 0.85 rank the same."""
         numeric = [row.cells for row in self._rows if any(map(str.isdigit, row.cells[place]))]
         if all(cells[place].endswith("%") for cells in numeric):
             for cells in numeric:
                 cells[place] = cells[place][:-1].rstrip()
 
     def _outcome_cell(self, row: Row, name: str, place: int) -> Any:
-        """None while it is awaited."""
+        """`NUMBER`, an infinity, NaN for a failure, or None while the outcome is awaited."""
         (cell,) = self._sheet.texts([row], place)
         if cell.casefold() in _FAILURES:
             return math.nan
@@ -203,7 +203,7 @@ class _SheetReader:
         return _INFINITIES.get(cell, NUMBER) if cell else None
 
     def _fill_in_numbers(self, cells: dict[int, list[Any]]) -> None:
-        """All at once, since they share a decimal mark."""
+        """Replace each `NUMBER` by its value, all at once, since they share a decimal mark."""
         numeric = [Row(row.line_number, ["0"] * len(row.cells)) for row in self._rows]
         for place, values in cells.items():
             for row, copy, value in zip(self._rows, numeric, values, strict=True):
@@ -222,7 +222,7 @@ class _SheetReader:
                     values[i] = number
 
     def _points(self, values: ByName) -> Placed:
-        """A bad cell counts only where its variable is present: people write 0 for none."""
+        """The rows' points. Where a variable does not apply, any cell will do, such as 0."""
         sheet, rows = self._sheet, self._rows
         readable = {
             n: [ABSENT if isinstance(v, ValueError) else v for v in each]
@@ -313,7 +313,7 @@ def _guessed(cell: str, nothing: Any = None) -> Any:
 def _table_with(
     path: Path, find: TableFinder, variables: list[str], measures: Sequence[str]
 ) -> HeadedTable:
-    """Its header names every measure, and at least one variable."""
+    """The table whose header names every measure, and at least one variable."""
     wanted, nearest = {folded(name): name for name in [*variables, *measures]}, list[str]()
     needed, known = {*map(folded, measures)}, {*map(folded, variables), "params.value"}
 
@@ -331,7 +331,7 @@ def _table_with(
 
 
 def _places(sheet: HeadedTable, names: Sequence[Any], own: dict[Any, int] | None) -> dict[Any, int]:
-    """Of those that have a column. `own` are the places that fastdbm gave them, if it did.
+    """The column of each name that has one. `own` are the places that an export gave them.
 
     Letter case counts only between names that differ in nothing else, such as T and t.
     """

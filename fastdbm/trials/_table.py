@@ -46,9 +46,10 @@ class RelatedRun(NamedTuple):
 
 
 class Table:
-    """The trials that lie in the space are its rows, which `index` finds by their strings.
+    """The finished trials, and which of them lie in today's space.
 
-    The others have only their numbers in the records.
+    Those that do are its rows, which `index` finds by their strings. Here any trial's "number" is
+    its place in the records. So a row equals its number until some trial lies outside.
     """
 
     def __init__(self, schema: Schema | None, n_bits: int, ranking: Ranking) -> None:
@@ -60,7 +61,7 @@ class Table:
         self.last_given_row = -1  # of a trial that was told or carried
         tuples = {name for name, v in schema.variables.items() if v.is_tuple} if schema else ()
         self._records = Records(NamedColumns(tuples) if schema else self.index.strings)
-        self._rows_before = array("q")  # each trial that lies outside
+        self._rows_before = array("q")  # for each trial outside the space, the rows before it
         self._outside_by_key: tuple[int, defaultdict[str, list[int]]] = 0, defaultdict(list)
         self._scalarised: dict[bytes, Archive] = {}
         self._front = (0, np.empty(0, np.int64), np.empty((0, len(ranking.goals))))
@@ -111,13 +112,13 @@ class Table:
     # Writing. It is all or nothing, even under Ctrl-C: the index, whose length counts, grows last.
 
     def append(self, strings: Packed, outcomes: Outcomes, origins: str | Sequence[str]) -> None:
-        """Trials of this run's own proposals. Their columns are filled in when next read."""
+        """Add trials that this run proposed. Their points' columns are filled in when next read."""
         start = len(self.index) if self.schema is None else self._without_leftovers()
         self._records.write(start, outcomes, origins)
         self.index.append(strings, self._keys(outcomes))
 
     def enter(self, batch: TrialBatch) -> None:
-        """Any trials, with their values as they were given."""
+        """Add any trials, in the space or not, with their variables' values as they were given."""
         (points, outcomes, origins), inside = batch, batch.points.inside()
         start, n_rows, records = self._without_leftovers(), len(self.index), self.records
         records.write(start, outcomes, origins)
@@ -158,7 +159,7 @@ class Table:
     # Reading by row
 
     def rows(self, start: int = 0, stop: int | None = None) -> Rows:
-        """Copies, but for the strings."""
+        """Those rows. The strings are a view, and the rest are copies."""
         rows = range(start, len(self) if stop is None else stop)
         return self._rows(self.index.strings[rows.start : rows.stop], self.numbers(rows))
 
@@ -175,7 +176,7 @@ class Table:
         return self.origin_codes(self.numbers(range(start, len(self))))
 
     def front(self) -> Ints:
-        """A row for each point of the Pareto front. Each row is compared when it is first asked."""
+        """A row for each point of the Pareto front. Only rows that are new are compared."""
         n_read, members, gains = self._front
         if n_read < len(self):
             news = self.rows(n_read)
@@ -208,7 +209,7 @@ class Table:
         return index
 
     def numbers(self, rows: Places) -> Places:
-        """Those of the rows' trials."""
+        """The number of each row's trial."""
         if not self._rows_before:
             return rows
         rows = np.asarray(rows, np.int64)
@@ -218,7 +219,7 @@ class Table:
 
     @property
     def records(self) -> Records:
-        """With the points of all trials."""
+        """The records, with the points of all trials filled in."""
         if self.schema is None:
             self._records.points = self.index.strings
         self._fill_columns(self.n_trials)
@@ -226,11 +227,11 @@ class Table:
 
     @property
     def results(self) -> Records:
-        """The same, though the latest trials may lack their points, and so at no cost."""
+        """The records at no cost, for their outcomes: the latest trials may lack their points."""
         return self._records
 
     def names(self) -> list[Any]:
-        """Of today's variables, and then of any others that trials have. Plain bits have none."""
+        """The names of today's variables, then of any others that trials have. Bits have none."""
         points = self.records.points
         stored = points.columns if isinstance(points, NamedColumns) else ()
         return [*dict.fromkeys([*(self.schema.variables if self.schema else ()), *stored])]
@@ -250,7 +251,7 @@ class Table:
         return codes
 
     def by_number(self, n_trials: int) -> Places:
-        """The first so many trials, in the order in which they started."""
+        """The places of the first `n_trials` trials, in the order in which they started."""
         numbers = self._records.numbers_at(range(n_trials))
         return numbers if isinstance(numbers, range) else numbers.argsort()
 
@@ -260,6 +261,7 @@ class Table:
         return np.array(self._rows_before[:n_outside], np.int64) + np.arange(n_outside)
 
     def trials(self, numbers: Places) -> Rows:
+        """The trials of those numbers, whether they lie in the space or not."""
         if not self.n_outside:
             chosen = slice(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
             return self._rows(self.index.strings[chosen], numbers)
@@ -271,7 +273,7 @@ class Table:
         return self._rows(strings, numbers)._replace(is_outside=is_outside)
 
     def batch(self, numbers: Places) -> TrialBatch:
-        """It says which trials lie outside, but not why."""
+        """Those trials whole. It says which lie outside the space, but not why."""
         records, (strings, _, _, is_outside, _) = self._records, self.trials(numbers)
         outside = [] if is_outside is None else is_outside.nonzero()[0].tolist()
         values = self._values(numbers, strings)
@@ -308,7 +310,7 @@ class Table:
         return by_key.get(key, [])
 
     def _values(self, numbers: Places, strings: Packed) -> ByName | None:
-        """Trials with no columns yet are decoded, so that reading the best copies no others."""
+        """Those trials' values by name. If none has columns yet, just these are decoded."""
         if self.schema is None or not isinstance(columns := self._records.points, NamedColumns):
             return None
         if len(numbers) and np.min(numbers) >= columns.size:
@@ -335,7 +337,7 @@ class Table:
         return rows
 
     def _keys(self, outcomes: Outcomes) -> list[float]:
-        """For the index. A stopped trial stands at its forecast, but behind the best before it."""
+        """The values for the index. A stopped trial's is its forecast, but behind the best yet."""
         if not (outcomes.details and any(each and each.stopped for each in outcomes.details)):
             return self.ranking.keys(outcomes)
         each, sign, best = outcomes.each(), self.ranking.sign, self.index.best_score

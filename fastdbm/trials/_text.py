@@ -30,13 +30,13 @@ def text_of(value: Any) -> str:
 
 
 def shortened(text: str, length: int = _LONGEST_CELL) -> str:
-    """With its middle left out, since long names often differ only at their ends."""
+    """The text, with its middle left out if it is long, as names often differ only at the ends."""
     tail = length // 3
     return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
 def one_line(value: Any, length: int) -> str:
-    """With escapes for what would break a line or steer a terminal."""
+    """A value as short text, with escapes for what would break a line or steer a terminal."""
     text = text_of(value)
     return shortened(text if text.isprintable() else repr(text), length)
 
@@ -62,7 +62,7 @@ class ShownColumns(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, places: Places, preferred: Collection[Any] = ()) -> "ShownColumns":
-        """Where the variables are too many, the `preferred` ones are kept."""
+        """The columns for those trials. Of too many variables, the `preferred` ones are kept."""
         records, ranking = table.records, table.ranking
         measures = [*dict.fromkeys([ranking.value_name, *ranking.measures, *records.measures])]
         names = table.fields(places) or ["x"]
@@ -79,7 +79,7 @@ class ShownColumns(NamedTuple):
         return [shortened(text_of(name)) for name in names]
 
     def cells(self, trial: Any) -> list[Any]:
-        """With "" for what is absent or was not measured."""
+        """A trial's row, with "" for what is absent or was not measured."""
         settings = (trial.params or {}) | settings_of(trial.params, trial.x)
         measured = [trial.value, *(trial.measures.get(name, "") for name in self.measures[1:])]
         seconds = float(f"{trial.seconds:.3g}") if trial.seconds == trial.seconds else ""

@@ -122,7 +122,7 @@ class Trials(Sequence[Trial]):
 
     @cached_property
     def _chosen(self) -> tuple[Table, Places]:
-        """Found on first use, since a callback gets a result after every batch."""
+        """The table, and these trials' places. Found on use, as callbacks get many results."""
         return self._source()
 
     @property
@@ -274,7 +274,7 @@ class Trials(Sequence[Trial]):
 
 
 def trials_in(table: Table) -> Trials:
-    """Those that it has now."""
+    """The trials that the table has now."""
     numbers = range(table.n_trials)
     return Trials(lambda: (table, numbers))
 

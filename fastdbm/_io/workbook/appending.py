@@ -39,7 +39,7 @@ _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "define
 
 
 def new_workbook(name: str | None, titles: Iterable[str]) -> bytes:
-    """With one empty sheet, whose columns are wide enough for these titles."""
+    """A workbook with one empty sheet, whose columns are wide enough for these titles."""
     openpyxl = imported_openpyxl()
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active.title, book.active.freeze_panes = name or "Experiments", "A2"
@@ -51,7 +51,7 @@ def new_workbook(name: str | None, titles: Iterable[str]) -> bytes:
 
 
 class SheetEditor:
-    """Of the table that has its header in one row of a sheet."""
+    """Adds rows and titles to the table whose header is in `header_row` of a sheet."""
 
     def __init__(self, package: Package, name: str | None, header_row: int) -> None:
         sheets = package.sheets(data_only=False)
@@ -70,7 +70,7 @@ class SheetEditor:
             raise LeftAlone(f"its sheet {self.name!r} is protected")
 
     def first_free_column(self) -> int:
-        """Right of all that lies in the header's row or below it."""
+        """The first column to the right of all that lies in the header's row or below it."""
         rows = (cells for row, cells in self._cells.items() if row >= self._header_row)
         used = [column for cells in rows for column, cell in cells.items() if cell.children]
         merged = (each for each in self._merged() if each.rows.stop > self._header_row)
@@ -114,7 +114,7 @@ class SheetEditor:
         return self._package.merged_areas(self._part)
 
     def _free_rows(self, first: int, columns: set[int], outcomes: Collection[int]) -> Iterator[int]:
-        """Those with nothing in the columns, and no note. A run's label or a formula may wait."""
+        """The rows with nothing in those columns and no note, though maybe a label or formula."""
         width = max(*columns, *outcomes, *self._cells.get(self._header_row, ())) + 1
         values = self._sheet.iter_rows(min_row=first, max_col=width)
         merged = [area.rows for area in self._merged() if area.rows.stop > first]
@@ -156,7 +156,7 @@ class SheetEditor:
             self._xml.add(element, text, _following(old, column) or _extension(element))
 
     def _cell(self, row: int, column: int, value: Any, style: str | None) -> str:
-        """Text is stored as text, so that it is never a formula, a number or a date."""
+        """A cell's XML. Text is stored as text, so it is never a formula, a number or a date."""
         p, formatted = self._xml.prefix, f' s="{int(style)}"' if style else ""
         start = f'<{p}c r="{address(row, column)}"{formatted}'
         if value is None:
@@ -173,7 +173,7 @@ class SheetEditor:
         return f'{start} t="inlineStr">{inline}</{p}c>'
 
     def _forget_results(self, row: int) -> None:
-        """Those of the formulas in a new row, which were computed while it was empty."""
+        """Drop the results of a new row's formulas, which were computed while it was empty."""
         for cell in self._cells.get(row, {}).values():
             if cell.each("f"):
                 self._xml.set(cell, "t", None)
@@ -214,13 +214,13 @@ def _is_note(cell: Any) -> bool:
 
 
 def _is_total(cell: Any) -> bool:
-    """In an outcome's column, where anything but a formula for its own row is in the way."""
+    """Whether a cell in an outcome's column is in the way: all but a formula for its own row is."""
     formula = str(getattr(cell.value, "text", cell.value))
     return cell.data_type != "f" or Precedents.of(formula, cell.row, cell.column - 1, ()).sums_up
 
 
 def _numbered(elements: Iterable[Element], before_first: int = 0) -> dict[int, Element]:
-    """Rows, or a row's cells. One that does not state its place follows the one before it."""
+    """Rows or cells by their places. One that does not state its place follows the one before."""
     found, place = dict[int, Element](), before_first
     for element in elements:
         stated = element.attributes.get("r")

@@ -12,7 +12,7 @@ _NAME = re.compile(r"[\w.]+")
 
 
 class Precedents(NamedTuple):
-    """Of a formula in a table's row."""
+    """The cells that a formula in a table's row reads."""
 
     columns: set[int]  # of the cells in that row
     has_others: bool  # whether it also reads cells that may be data, unlike a constant such as $B$1
@@ -20,7 +20,7 @@ class Precedents(NamedTuple):
 
     @classmethod
     def of(cls, formula: str, row: int, column: int, titles: Sequence[str]) -> "Precedents":
-        """`titles` are the table's, in lower case."""
+        """The precedents of the formula in that cell. `titles` are the table's, in lower case."""
         from openpyxl.formula.tokenizer import Tokenizer, TokenizerError
 
         try:
@@ -43,7 +43,7 @@ class Precedents(NamedTuple):
 def typed_inputs(
     formulas: Mapping[int, str], row: int, column: int, titles: Sequence[str]
 ) -> Precedents:
-    """The cells of its row that it reads and that hold no formula, also through those that do."""
+    """The cells of its row with no formula that a formula reads, directly or through others."""
     first = Precedents.of(formulas[column], row, column, titles)
     found, has_others, due = {column, *first.columns}, first.has_others, [*first.columns]
     while due:
@@ -55,7 +55,7 @@ def typed_inputs(
 
 
 def _area(reference: str, row: int, titles: Sequence[str]) -> Area | None:
-    """None for a name, or for cells of another sheet."""
+    """The cells that a reference means; None for a name, or for cells of another sheet."""
     from openpyxl.utils.escape import unescape
 
     try:

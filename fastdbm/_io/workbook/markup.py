@@ -62,7 +62,7 @@ class Markup:
         self._edits.append((element.end, element.end, text))
 
     def add(self, parent: Element, text: str, before: Element | None = None) -> None:
-        """A child, which is the last unless it comes `before` another."""
+        """Add a child, which is the last unless it comes `before` another."""
         if parent.end > parent.inside:
             place = parent.closing if before is None else before.start
             self._edits.append((place, place, text))
@@ -70,7 +70,7 @@ class Markup:
             self._opened.setdefault(parent.end, [">", f"</{parent.tag}>"]).insert(-1, text)
 
     def set(self, element: Element, name: str, value: str | None) -> None:
-        """An attribute, which None removes. The value must need no escapes."""
+        """Set an attribute, or with None remove it. The value must need no escapes."""
         old = re.compile(rf"""\s{name}\s*=\s*("[^"]*"|'[^']*')""".encode())
         found = old.search(self._content, element.start, element.inside)
         after_tag = element.start + 1 + len(element.tag.encode())

@@ -31,7 +31,7 @@ class Area(NamedTuple):
 
     @classmethod
     def of(cls, reference: str) -> "Area":
-        """From text such as B2, $B$2:C9 or B:B. Anything else is a ValueError."""
+        """The area of text such as B2, $B$2:C9 or B:B. Anything else is a ValueError."""
         from openpyxl.utils import range_boundaries
 
         left, top, right, bottom = range_boundaries(reference)
@@ -56,7 +56,7 @@ def address(row: int, column: int) -> str:
 
 
 def is_workbook(path: Path) -> bool:
-    """By its first bytes; or by its name, if it has none yet."""
+    """Whether the file is a workbook, by its first bytes; or by its name, if it has none yet."""
     start = head(path, 4) if path.is_file() else b""
     return start in (ZIP_START, OLE_START) or (not start and path.suffix.lower() in _SUFFIXES)
 
@@ -92,7 +92,7 @@ class Package:
             return file.read(MAX_UNPACKED_BYTES)
 
     def sheets(self, data_only: bool) -> dict[str, Any]:
-        """openpyxl's, by title. With `data_only`, a formula's cell has its stored result."""
+        """openpyxl's sheets, by title. With `data_only`, a formula's cell has its stored result."""
         openpyxl = imported_openpyxl()
         with self.refusing_damage():
             options = {"read_only": True, "data_only": data_only, "keep_links": False}
@@ -114,7 +114,7 @@ class Package:
 
     @contextmanager
     def refusing_damage(self) -> Iterator[None]:
-        """openpyxl raises errors of any type, and warns of what it would lose if it saved."""
+        """Turn openpyxl's errors, of any type, into FormatError, and mute its warnings."""
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="openpyxl")
@@ -130,7 +130,7 @@ class Package:
 
 
 def content_of(path: Path) -> bytes:
-    """Empty if there is no such file yet."""
+    """The file's bytes; none if there is no such file yet."""
     size = path.stat().st_size if path.exists() else 0
     if size > MAX_UNPACKED_BYTES:
         raise _too_large(path, f"has {size:,} bytes")

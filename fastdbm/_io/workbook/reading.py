@@ -24,7 +24,7 @@ class Computed(NamedTuple):
 
 
 class Worksheet(HeadedTable):
-    """A number is read as it is stored, whatever its format shows. Hidden rows are read too."""
+    """A sheet's table, hidden rows too. A number is read as stored, whatever its format shows."""
 
     def __init__(self, package: Package, sheet: Any, header_line: int, titles: list[str]) -> None:
         super().__init__(package.path, titles, header_line)
@@ -46,7 +46,7 @@ class Worksheet(HeadedTable):
         return FormatError(f"{self.path}, sheet {self.name!r}, row {line_number}: {cause}")
 
     def texts(self, rows: list[Row], column: int) -> list[str]:
-        """With an apostrophe before text such as 1.10, since it is surely as it was typed."""
+        """A column's cells. Text such as 1.10 gets an apostrophe, as it is surely as typed."""
         return [
             f"'{text}" if text and (row.line_number, column) in self._texts else text
             for row, text in zip(rows, super().texts(rows, column), strict=True)
@@ -155,7 +155,7 @@ class Workbook:
             raise FormatError(f"{package.path} has no {wanted}; its sheets are {listed:.300}")
 
     def blank_sheet(self) -> str | None:
-        """The first one's name, if none holds anything."""
+        """The first sheet's name if no sheet holds anything, and otherwise None."""
         with self._package.refusing_damage():
             parts = (self._package.part(sheet._worksheet_path) for sheet in self._sheets)
             # A null byte means UTF-16, in which the pattern would find nothing.
@@ -163,7 +163,7 @@ class Workbook:
         return str(self._sheets[0].title) if is_blank else None
 
     def table(self, is_header: Callable[[list[str]], bool]) -> Worksheet:
-        """In the only sheet with a row near its top that `is_header` accepts, in lower case."""
+        """The table in the only sheet that has a row near its top that `is_header` accepts."""
         found = []
         with self._package.refusing_damage():
             for sheet in self._sheets:

@@ -15,7 +15,7 @@ from fastdbm.optimize._checkpoint import writer
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-# For a lock whose holder shows no presence: a repeatable run keeps it until it ends.
+# For a lock whose holder has no `Presence`. That is a repeatable run, which keeps it to the end.
 _SECONDS_OF_WAITING = 3.0
 # Pauses double from the first, which is about what a change takes, to the second.
 _MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 0.002, 0.032
@@ -23,7 +23,11 @@ _SUFFIX, _GUEST = ".lock", "loaded-"
 
 
 class Presence:
-    """Made and ended under the checkpoint's lock. A guest keeps no repeatable run off the file."""
+    """A lock by which others see that this process has the checkpoint open.
+
+    It is made and ended under the checkpoint's own lock. A guest, which is a loaded `Optimizer`,
+    does not keep a repeatable run off the file.
+    """
 
     def __init__(self, path: Path, is_guest: bool = False) -> None:
         self._path, self.name = path, _GUEST * is_guest + secrets.token_hex(8)
@@ -79,7 +83,7 @@ def in_turn(path: Path, own: Presence | None = None) -> Iterator[None]:
 
 
 def _queue(path: Path, held: ExitStack) -> None:
-    """filelock can only poll, and many who poll take the CPU from the one whom they wait for."""
+    """Wait for a turn without polling. filelock polls, which takes the CPU from the holder."""
     if sys.platform != "win32":
         import fcntl
 
@@ -103,7 +107,7 @@ def _waited_for(path: Path, own: Presence | None) -> "BaseFileLock":
 
 
 def _sweep(path: Path) -> None:
-    """Remove the folder, with what the dead have left, unless someone is alive."""
+    """Remove the folder of locks, with those of dead processes, unless someone is alive."""
     if not has_company(path):
         with suppress(OSError):
             for file in state_file(path), *(_file(path, name) for name in _names(path)):

@@ -30,7 +30,7 @@ class Snapshot(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """What differs once anyone has written to a file."""
+    """A file's header and size, one of which differs once anyone has written to it."""
 
     header: bytes  # which tells one snapshot from another
     size: int

@@ -16,7 +16,7 @@ _FIELDS = struct.Struct("<qqdd")  # batch, position, value, the run's seconds
 
 
 class OldRecord(NamedTuple):
-    """Of a journal of format 1 or 2."""
+    """One record of a journal of format 1 or 2."""
 
     step: int
     trial: int
@@ -56,7 +56,7 @@ def migrated(
 
 
 def _records(rest: memoryview, n_words: int) -> list[OldRecord]:
-    """Every whole one. A torn last one is dropped."""
+    """The journal's whole records. A last one that was cut short is dropped."""
     records, size = list[OldRecord](), _FIELDS.size + 8 * n_words
     while head := verified(rest, len(records) * (size + CHECKSUM_BYTES), size, len(records)):
         batch, position, value, run_seconds = _FIELDS.unpack_from(head)
@@ -66,7 +66,7 @@ def _records(rest: memoryview, n_words: int) -> list[OldRecord]:
 
 
 def _unfinished(snapshot: Snapshot, records: list[OldRecord]) -> Packed:
-    """What the open batch lacked. Format 1 does not say which of it had been handed out."""
+    """The last batch's points with no value. Format 1 does not say which were handed out."""
     parts = snapshot.facts["resume"]["tuple"][2:4]
     batch, answers = (decode(part, snapshot.arrays) for part in parts)
     number, _, strings = batch

@@ -73,7 +73,7 @@ def migrated(format: int, snapshot: Snapshot, rest: memoryview) -> tuple[Snapsho
 
 
 def _records(rest: memoryview, n_words: int) -> list[format1.OldRecord]:
-    """Every whole one. A torn last one is dropped."""
+    """The journal's whole records. A last one that was cut short is dropped."""
     records, start, size = list[format1.OldRecord](), 0, _FIELDS.size + 8 * n_words
     while (head := journal.verified(rest, start, size, len(records))) is not None:
         step, trial, value, seconds, run_seconds, length = _FIELDS.unpack_from(head)
@@ -103,7 +103,7 @@ def _outcomes(facts: dict[str, Any], arrays: dict[str, Any]) -> list[Outcome]:
 
 
 def _detail(value: float, stored: str | dict[str, float] | None) -> Detail | None:
-    """From why it failed, or from its measures, where NaN was both a failure and a gap."""
+    """A trial's detail, from its error or its measures, where NaN meant failed or missing."""
     if isinstance(stored, str):
         return Detail(error=stored)
     if not (present := {name: each for name, each in (stored or {}).items() if each == each}):
@@ -119,7 +119,7 @@ def _entry(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_modules(tree: Any) -> Any:
-    """Classes were stored under their modules, and are now known by name."""
+    """The tree with bare class names, where format 2 had their modules too."""
     if isinstance(tree, list):
         return [*map(_without_modules, tree)]
     if not isinstance(tree, dict):

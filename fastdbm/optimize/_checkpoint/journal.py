@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
 
 class BrokenFrame(Exception):
-    """One that is not the last fails its checksum."""
+    """A frame other than the last fails its checksum."""
 
 
 def event(
@@ -52,7 +52,7 @@ def event(
 
 
 def trial(trial_id: int, point: Any, outcome: Outcome, origin: str) -> dict[str, Any]:
-    """What is NaN or empty is left out."""
+    """One trial of an event, as JSON. What is NaN or empty is left out."""
     fields = {"id": trial_id, "point": point, "origin": origin}
     for name, part in zip(outcome._fields[:3], outcome, strict=False):
         if part == part:
@@ -81,7 +81,7 @@ def points(strings: Packed, values: ByName | None, schema: Schema | None) -> Seq
 
 
 def entries(events: list[Any], n_bits: int | None) -> Iterator[Entry]:
-    """`n_bits` is None unless they are of plain bits. What is out of form raises an error."""
+    """Each trial of the events, checked. `n_bits` is None unless the space is plain bits."""
 
     def point_of(stored: Any) -> Any:
         if n_bits is None:

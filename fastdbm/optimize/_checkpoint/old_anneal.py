@@ -34,7 +34,10 @@ def with_todays_anneal(facts: dict[str, Any], arrays: Arrays) -> tuple[dict[str,
 
 
 def _form_of(terms: Terms, n_bits: int) -> Form:
-    """A problem gave either patterns whose weights have one sign, or products."""
+    """The terms as clauses, a quadratic or tables.
+
+    A problem gave either patterns whose weights have one sign, or products.
+    """
     members, orders, firsts = terms.literals >> 1, np.diff(terms.bounds), terms.bounds[:-1]
     if terms.is_pattern.any():  # each is the one way to falsify a clause
         literals = np.where(terms.literals & 1, -1 - members, 1 + members).astype(np.int32)

@@ -27,7 +27,7 @@ _IF_ANY = {"stopped": "stopped", "forecasts": "forecasts", "trial_numbers": "num
 
 
 def encoded(records: Records, size: int, schema: Schema | None) -> tuple[dict[str, Any], Arrays]:
-    """Of the first so many trials."""
+    """The facts and the arrays that store the first `size` trials."""
     numbers = range(size)
     facts: dict[str, Any] = {
         "origins": [{"name": name} for name in records.origin_codes],
@@ -52,7 +52,7 @@ def encoded(records: Records, size: int, schema: Schema | None) -> tuple[dict[st
 
 
 def decoded(facts: dict[str, Any], arrays: Arrays, n_bits: int | None) -> Records:
-    """`n_bits` is None unless they are of plain bits. What is out of form raises an error."""
+    """The stored records, checked. `n_bits` is None unless the space is plain bits."""
     size, origins = arrays["values"].size, [each["name"] for each in facts["origins"]]
     for names in origins, facts["errors"], facts["measures"]:
         require(

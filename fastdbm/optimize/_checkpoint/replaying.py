@@ -21,9 +21,9 @@ Events = Sequence[tuple[Entry, TrialBatch]]  # each with its one trial, as today
 def stored_batches(
     records: Records, task: Task, were_outside: Collection[int] = (), lacks_allowed: bool = False
 ) -> Iterator[tuple[TrialBatch, set[int]]]:
-    """Each with its rows that lay outside the stored space.
+    """The trials in batches, each with those of its rows that lay outside the stored space.
 
-    `lacks_allowed`: the space stands in for the user's, so the file says what that refused.
+    With `lacks_allowed` the space lacks the user's rule, so the rows that it refused stay outside.
     """
     start = 0
     for batch in batches_of(records, range(len(records)), task.domain, task.settings.ranking):

@@ -43,7 +43,7 @@ def resumed(
 
 
 def as_stored(stored: Stored, space: SpaceLike | None, outsiders: Outsiders) -> Parts:
-    """For reading only: no step is repeated, and the user's own objects are not needed."""
+    """The run for reading only: no step is repeated, and the user's own objects are not needed."""
     method: Method = "random"  # any method can stand in, and this one has no model to show
     with suppress(ValueError):
         method = stored.method()
@@ -146,7 +146,10 @@ class _Restoration:
         return Parts.of(task, ledger, latest, stored.seconds), progress is not None
 
     def _ledger(self) -> tuple[Ledger, Progress | None]:
-        """Without the strategy's state, only points that someone may be working on stay pending."""
+        """The snapshot's trials, and the strategy's progress if that can still be used.
+
+        If it cannot, only points that someone may be working on stay pending.
+        """
         stored, task, arrays = self._stored, self._task, self._stored.arrays
         table, were_outside = task.new_table(), arrays["trials.outside"]
         table.fingerprint = stored.fingerprint
@@ -194,7 +197,7 @@ class _Restoration:
         return ledger, progress
 
     def _prior(self, name: str, n_trials: int, records: Records) -> RelatedRun | None:
-        """None if all that it measured was a limit that is gone."""
+        """A stored prior; or None if all that it measured was a limit that is gone."""
         table = self._task.new_table()
         for batch, _ in self._batches(records):
             table.enter(batch)

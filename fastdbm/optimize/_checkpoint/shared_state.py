@@ -29,7 +29,7 @@ class SharedState:
         self._text = b""
 
     def publish(self) -> None:
-        """With the points that the strategy has proposed, and that nobody has taken yet."""
+        """Write the strategy's state, with the points that it proposed and nobody has taken."""
         _, ledger, stepper, _, _ = self._parts
         waiting, encoder = ledger.pending.unclaimed(), Encoder()
         counts = ledger.table.n_trials, len(ledger.table)
@@ -44,7 +44,7 @@ class SharedState:
             company.state_file(self._path).write_bytes(self._text)
 
     def adopt(self) -> bool:
-        """Whether the run now has a state that another has published."""
+        """Take a state that another process has published. Returns whether there was one."""
         _, ledger, stepper, _, _ = self._parts
         table, pending = ledger.table, ledger.pending
         try:
@@ -68,7 +68,7 @@ class SharedState:
         return True
 
     def _key(self) -> list[Any]:
-        """A state suits only the same code and settings, and only until the next snapshot."""
+        """What must match for a state to be used: the snapshot, the code and the settings."""
         return [container.stamp_of(self._path).header.hex(), *self._code]
 
 

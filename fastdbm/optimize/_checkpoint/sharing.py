@@ -19,7 +19,7 @@ _MAX_DEATHS = 2  # one may be chance, and a point that kills every run must not 
 
 
 class Checkpoint:
-    """It is locked for one change at a time, before which the run takes in the others' changes."""
+    """A shared file. It is locked for each change, and the others' changes are read first."""
 
     def __init__(self, path: Path, parts: Parts, stamp: Stamp = NO_FILE) -> None:
         self.path, self._parts, self._stamp = path, parts, stamp
@@ -31,7 +31,7 @@ class Checkpoint:
 
     @property
     def name(self) -> str:
-        """That under which it claims trials."""
+        """The name under which this process claims trials."""
         return self._presence.name if self._presence else ""
 
     def open(self, is_as_stored: bool) -> None:
@@ -48,6 +48,7 @@ class Checkpoint:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
+        """Hold the lock, with the run up to date, and journal whatever happens meanwhile."""
         self._read_on()  # most of the news needs no lock, for which others may be waiting
         with company.in_turn(self.path, self._presence):
             self._catch_up()
@@ -88,7 +89,7 @@ class Checkpoint:
                     self._presence.end(has_the_lock)
 
     def _is_still_ours(self) -> bool:
-        """Not if a later run has taken the file over, with all that was told here."""
+        """Whether to write on closing: not if a later run has taken the file and its trials."""
         claims = self._parts.ledger.pending.claims.values()
         has_claims = any(claim.writer == self.name for claim in claims)
         if (
@@ -113,7 +114,7 @@ class Checkpoint:
             self._writer.close_file()
 
     def _catch_up(self) -> None:
-        """Under the lock."""
+        """Take in all that the others have done. The caller holds the lock."""
         self._read_on()
         if container.stamp_of(self.path) not in (NO_FILE, self._stamp):
             self._reload()
@@ -153,7 +154,7 @@ class Checkpoint:
         self._has_written &= file.takes_events
 
     def _free_dead_claims(self) -> None:
-        """Free the trials of runs that have died. One with a new claim since the last was alive."""
+        """Free the trials of runs that have died. A new claim shows that its run was alive."""
         if (now := time.monotonic()) >= self._next_check:
             claims = {*self._parts.ledger.pending.claims.values()}
             old = claims if self._old_claims is None else claims & self._old_claims

@@ -86,7 +86,7 @@ class Stored(NamedTuple):
         yield self.journalled, np.flatnonzero([entry.kind == "finished" for entry in self.entries])
 
     def names(self) -> list[Any] | None:
-        """Of its space's variables; None for plain bits."""
+        """The names of its space's variables; None for plain bits."""
         with as_damage(self.path, _UNREADABLE_SPACE):
             space = self.facts["space"]
             return None if space is None else [*{rebuilt_name(name): None for name, _ in space}]
@@ -160,7 +160,7 @@ def read_on(
 
 @contextmanager
 def as_damage(path: Path, cause: str) -> Iterator[None]:
-    """For code that fails only if the file holds what fastdbm would not have written."""
+    """Report an error as damage, in code that fails only on what fastdbm would not have written."""
     try:
         yield
     except container.Damaged:

@@ -32,7 +32,7 @@ _SHARED_GROWTH, _SHARED_JOURNAL_BYTES = 2, 2**19
 
 
 def lock(path: Path, reused: "BaseFileLock | None" = None) -> "BaseFileLock":
-    """The lock is a file of its own, because snapshots replace the checkpoint."""
+    """The checkpoint's lock, held. It is a file of its own, as snapshots replace the checkpoint."""
     if path.is_dir():
         raise ValueError(f"{path} is a folder; a checkpoint is a file")
     if not path.parent.is_dir():
@@ -48,7 +48,7 @@ def in_use(path: Path) -> str:
 
 
 class Writer:
-    """A ledger's `Journal`."""
+    """The `Journal` that writes a ledger's events to a checkpoint."""
 
     def __init__(self, path: Path, parts: Parts) -> None:
         self.path, self._parts = path, parts
@@ -106,7 +106,7 @@ class Writer:
         self._next_snapshot = _after(started, _SECONDS_BETWEEN_SNAPSHOTS)
 
     def finish(self) -> None:
-        """A last snapshot spares the next resume its replay, but a whole journal will do."""
+        """Write a last snapshot, which spares a resume its replay. A whole journal will do too."""
         try:
             self.save()
         except OSError:
@@ -114,7 +114,7 @@ class Writer:
                 raise
 
     def close_file(self) -> None:
-        """The next event opens it again."""
+        """Close the file until the next event."""
         file, self._file = self._file, None
         if file is not None:
             file.close()
@@ -154,5 +154,6 @@ class Writer:
 
 
 def _after(started: float, least: float) -> float:
+    """When a job that began at `started` is next due: later if it was slow."""
     now = perf_counter()
     return now + max(least, _PAUSE_PER_COST * (now - started))

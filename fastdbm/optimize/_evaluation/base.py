@@ -19,7 +19,7 @@ _log = logging.getLogger("fastdbm")
 
 
 class FailedEvaluation(Exception):
-    """From our own objectives. Its message says it all."""
+    """Raised by fastdbm's own objectives, with a message that needs no prefix."""
 
 
 class Evaluator(ABC):
@@ -34,16 +34,16 @@ class Evaluator(ABC):
 
     @abstractmethod
     def evaluate_some(self) -> bool:
-        """Whether any call ended. It makes enough to be efficient, and few enough to report."""
+        """Make some calls, few enough to report progress often. Returns whether any ended."""
 
     def finish(self) -> None:  # noqa: B027
         """Wait for whatever calls are worth waiting for, once the run has stopped."""
 
     def close(self) -> None:  # noqa: B027
-        """Abandon the rest."""
+        """Abandon the calls that are still out."""
 
     def _finish(self, work: Work, outcomes: Outcomes) -> None:
-        """The run's first dict has to name every goal and limit, so that a typo shows."""
+        """Record the outcomes. The first dict has to name every goal and limit, so typos show."""
         for detail in outcomes.details if self._unseen else ():
             if detail and detail.measures and not detail.stopped and self._unseen:
                 if lacking := [name for name in self._unseen if name not in detail.measures]:
@@ -54,7 +54,7 @@ class Evaluator(ABC):
         self._dispatcher.finish(work, outcomes)
 
     def _raised(self, work: Work, raised: Raised) -> None:
-        """Wrong measures are a mistake in the call, so they end even a run that skips errors."""
+        """End the run, or record a failure if errors are skipped. Wrong measures always end it."""
         error = raised.error
         if not self._skips_errors or isinstance(error, MeasureError):
             self.unanswered += len(work.ids)

@@ -27,7 +27,7 @@ class Call:
     n_goals: int = 1  # the first of them
 
     def __call__(self, strings: Packed, assignment: Assignment | None = None) -> Outcomes:
-        """Of one point, which has an assignment; or of many, if it is vectorised."""
+        """The outcomes of one point, which has an assignment; or of many, if it is vectorised."""
         given, started, start = self.points(bits.for_kernels(strings)), time(), perf_counter()
         if assignment is None:
             returned, seconds = self.objective(given), perf_counter() - start

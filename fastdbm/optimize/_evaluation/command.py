@@ -47,7 +47,7 @@ class Command:
         self._is_closed, self._running = False, set[int]()
 
     def end_programs(self) -> None:
-        """End those that other threads are running, or are about to."""
+        """End the programs that other threads are running, or are about to start."""
         self._is_closed = True
         for group in list(self._running):
             reaper.kill_group(group)
@@ -130,7 +130,7 @@ class Command:
 
 
 def _terminate(process: subprocess.Popen[bytes], streams: Streams) -> None:
-    """SIGTERM, and time to clean up. Its children get both too, as a script's real work is one."""
+    """Send SIGTERM, and wait a while. Its children get it too, as they often do a script's work."""
     with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
         if os.name == "posix":
             os.killpg(process.pid, signal.SIGTERM)
@@ -149,7 +149,7 @@ def _number_or_object(line: str) -> Printed | None:
 
 
 def _whole_number(text: str) -> float:
-    """A note keeps its whole numbers, and one too long to be exact is a float, as a measure is."""
+    """An int, so that a note stays whole; or a float if it is too long to be exact as one."""
     return int(text) if len(text) <= sys.float_info.dig else float(text)
 
 

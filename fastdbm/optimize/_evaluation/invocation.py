@@ -73,7 +73,7 @@ class WithParams:
         return f"{json.dumps(params)}\n".encode()
 
     def _programs(self) -> list[str]:
-        """Those that can be known beforehand: the first word has no variable, or one list."""
+        """The programs that can be known beforehand: the first word has at most one variable."""
         first = self._words[0]
         if len(first.names) > 1 or not self._variables.keys() >= {*first.names}:
             return []
@@ -92,7 +92,7 @@ Invocation = WithBits | WithParams
 
 
 def startable(words: list[str]) -> list[str]:
-    """Windows starts `score.bat` only by its full name."""
+    """The words, with the program's full name on Windows, which needs it to start `score.bat`."""
     return [shutil.which(words[0]) or words[0], *words[1:]] if os.name == "nt" else words
 
 

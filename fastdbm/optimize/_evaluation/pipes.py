@@ -34,7 +34,7 @@ class OutputTail:
         del self._kept[:-_KEPT_BYTES]
 
     def text(self) -> str:
-        """Without a first word that was cut, which could be half a number or half a secret."""
+        """The text, without a first word that was cut, which could be half a number or a secret."""
         text = self._kept.decode("utf-8-sig", "replace")
         if self._is_cut:
             text = re.sub(r"^\S*", "…", text)
@@ -42,7 +42,7 @@ class OutputTail:
 
 
 class OutputLines(OutputTail):
-    """It also keeps each whole line until that is taken."""
+    """A tail that also keeps each whole line until it is taken."""
 
     def __init__(self) -> None:
         super().__init__()

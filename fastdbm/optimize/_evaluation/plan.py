@@ -77,7 +77,7 @@ class Plan:
 def pool_for(
     function: Callable[..., Any], executor: Any, width: int, timeout: float | None = None
 ) -> Pool[Any]:
-    """So many workers of our own; or the executor, taken to be at least so wide."""
+    """A pool of `width` workers of our own; or of the executor, taken to be at least so wide."""
     from fastdbm.optimize._evaluation import borrowed, cluster, workers
 
     if executor is None:

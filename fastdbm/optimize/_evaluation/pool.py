@@ -37,7 +37,7 @@ class Pool(ABC, Generic[Key]):
         self._watch(self._start(arguments), key)
 
     def outcomes(self, waits: bool = True) -> Iterator[tuple[Key, Any]]:
-        """Of the calls that have ended, after a short wait for one.
+        """The key and the outcome of each call that has ended, after a short wait for one.
 
         A failure of the pool itself is raised last, so that no finished call is lost with it.
         """

@@ -25,14 +25,14 @@ _lock = threading.Lock()
 
 
 def lead_own_group() -> int:
-    """Also keeps a terminal's Ctrl-C away, since stopping the workers is their parent's job."""
+    """Start a process group, and return its number. A terminal's Ctrl-C does not reach it."""
     if os.name == "posix":
         os.setsid()
     return os.getpid()
 
 
 def start_helper() -> None:
-    """Call it before starting a group: the helper is slow to start, and a kill may come first."""
+    """Start the helper. Do so before any group: it is slow to start, and a kill may come first."""
     with _lock:
         _helper(os.getpid(), os.name)
 

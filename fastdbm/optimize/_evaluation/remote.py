@@ -76,7 +76,7 @@ def attempt(task: Callable[..., Any], arguments: tuple[Any, ...], number: object
 
 
 def end_with(parent: int) -> None:
-    """A worker's first act, since its parent may be killed before it knows the worker's group."""
+    """End this worker when its parent ends, which may be before that knows the worker's group."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -100,5 +100,5 @@ def call_installed(arguments: tuple[Any, ...]) -> Any:
 
 
 def leave_within(seconds: float) -> None:
-    """A thread or an exit handler that outstays the limit is shown, and cut short."""
+    """Kill this worker if it is still there after so long, and show what held it up."""
     faulthandler.dump_traceback_later(seconds, exit=True, file=_STANDARD_ERROR)

@@ -63,7 +63,7 @@ def followed(steps: Iterator[Any], needed: Sequence[str], n_goals: int, pruner: 
 
 
 def curves_before(error: Exception) -> Curves:
-    """Of the trial that raised it. They are taken off the exception, which is the user's."""
+    """The steps of the trial that raised it. They are taken off the user's exception."""
     curves: Curves = vars(error).pop("_fastdbm_curves", {})
     return curves
 

@@ -13,7 +13,7 @@ _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 
 
 def words_of(command: str, variables: Collection[str] = ()) -> list[str]:
-    """By this system's rules for quotes. Nothing is expanded.
+    """The command split into words, by this system's rules for quotes. Nothing is expanded.
 
     The field of one of the `variables` stays whole, whatever spaces or quotes its name has.
     """
@@ -38,7 +38,7 @@ def words_of(command: str, variables: Collection[str] = ()) -> list[str]:
 
 
 def _windows_words(command: str) -> list[str]:
-    """As Microsoft's C runtime reads them: backslashes are plain text except before a quote."""
+    """The words as Microsoft's C runtime reads them: a backslash escapes only before a quote."""
     words: list[str] = []
     is_quoted, is_between = False, True
     for slashes, quotes, other in re.findall(r'(?s)(\\*)("+)|(.)', command):
@@ -74,7 +74,7 @@ class Word:
             )
 
     def filled(self, params: Mapping[str, Any]) -> list[str]:
-        """No word if a variable is absent; one an item if the word is just a tuple or a blend."""
+        """What it becomes: no word if a variable is absent; several for a lone tuple or blend."""
         if not all(name in params for name in self.names):
             return []
         if self.names and len(self._pieces) == 1 and isinstance(params[self.names[0]], tuple):

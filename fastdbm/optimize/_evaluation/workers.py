@@ -127,7 +127,7 @@ def _check_started(worker: _Worker) -> None:
 
 
 def _thread_limits(width: int) -> dict[str, str]:
-    """Each worker gets its share of the cores, unless the user has chosen."""
+    """Environment variables that give each worker its share of the cores, unless already set."""
     share = os.environ.get("OMP_NUM_THREADS") or str(max(1, available_cores() // width))
     names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
     return {name: os.environ.get(name, share) for name in names}

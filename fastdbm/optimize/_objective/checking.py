@@ -15,8 +15,8 @@ from fastdbm.trials._outcomes import Outcome
 from fastdbm.trials._records import TOLD, Rows
 from fastdbm.trials._table import Table
 
-# The noise's deviations within which two values are the same. Its estimate from r repeats is rough,
-# so the second over r is added, which about follows Student's t at one false alarm in a thousand.
+# Two values are the same within 4 + 10 / r deviations of the noise, where r repeats estimated it.
+# That about follows Student's t, at one false alarm in a thousand.
 _DEVIATIONS, _DEVIATIONS_FOR_ONE_REPEAT = 4, 10
 _SAME = (
     "The objective has changed, but the best earlier point gave the same value, so the run went on."

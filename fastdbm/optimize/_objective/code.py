@@ -74,7 +74,7 @@ class _CodeReader:
             texts = [*map(self._text, islice(members, max(0, _MAX_ITEMS_PER_PART - self._n_items)))]
             return f"{len(item)}{sorted(texts) if issubclass(kind, set | frozenset) else texts}"
         if kind is CodeType:
-            return digest(repr([(name, self._operand(each)) for name, each in _steps(item)]))
+            return digest(repr([(name, self._operand(each)) for name, each in _instructions(item)]))
         if kind is FunctionType:
             return self._function(item)
         if kind is MethodType:
@@ -105,14 +105,16 @@ class _CodeReader:
         defaults = dict(enumerate(function.__defaults__ or ())), function.__kwdefaults__ or {}
         for key, default in (defaults[0] | defaults[1]).items():
             self._reach(function, f"default {key}", default)
-        namespace, steps = function.__globals__, [*_nested_steps(code)]
-        for operation, name in steps:
+        namespace, instructions = function.__globals__, [*_nested_instructions(code)]
+        for operation, name in instructions:
             if operation in ("LOAD_GLOBAL", "LOAD_NAME") and name in namespace:
                 found.append(namespace[name])
                 self._reach(namespace, name, found[-1])
             elif operation == "IMPORT_NAME":
                 self._reach(None, f"import {name}", _source_digest(name))
-        self._reach_into_modules(found, [name for op, name in steps if op in _ATTRIBUTE_LOADS])
+        self._reach_into_modules(
+            found, [name for op, name in instructions if op in _ATTRIBUTE_LOADS]
+        )
         return self._text(code)
 
     def _reach_into_modules(self, found: list[Any], attributes: list[str]) -> None:
@@ -159,7 +161,7 @@ def _is_users_file(path: str | None) -> bool:
 
 
 def _source_digest(module: str) -> str | None:
-    """Of a module of the user's that is imported inside a function, and so may not be loaded."""
+    """The digest of a user's module that a function imports, and that may not be loaded yet."""
     try:
         spec = importlib.util.find_spec(module.partition(".")[0])
     except (ImportError, ValueError):
@@ -176,11 +178,13 @@ def _function_in(member: Any) -> Any:
 
 
 @functools.lru_cache(1024)
-def _steps(code: CodeType) -> list[tuple[str, Any]]:
+def _instructions(code: CodeType) -> list[tuple[str, Any]]:
     """Each instruction's name and operand."""
     return [(each.opname, each.argval) for each in dis.get_instructions(code)]
 
 
-def _nested_steps(code: CodeType) -> Iterator[tuple[str, Any]]:
-    for operation, operand in _steps(code):
-        yield from _nested_steps(operand) if type(operand) is CodeType else [(operation, operand)]
+def _nested_instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
+    for operation, operand in _instructions(code):
+        yield from (
+            _nested_instructions(operand) if type(operand) is CodeType else [(operation, operand)]
+        )

@@ -36,7 +36,7 @@ def digest(content: str | bytes) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """Of its size and its two ends. Anything but a readable file has the same one."""
+    """The digest of a file's size and its two ends; "none" for anything but a readable file."""
     if not _is_readable(path):
         return "none"
     with path.open("rb") as file:
