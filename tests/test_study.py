@@ -209,3 +209,8 @@ def test_each_run_has_its_own_copy_of_a_model():
     ]
     assert [run.evaluations for run in result.runs] == [each.nfev for each in alone]
     assert model.means == [0.5]
+
+
+def test_one_size_has_to_be_in_a_list():
+    with pytest.raises(TypeError, match="population_sizes must be a list"):
+        fastdbm.study.run(["onemax-20"], ["umda"], population_sizes=10)

@@ -48,6 +48,8 @@ class MaxSAT(Problem):
         optimum: float | None = None,
     ) -> None:
         soft, hard = list(clauses), list(hard)
+        if not all(hasattr(clause, "__len__") for clause in (*soft, *hard)):
+            raise TypeError("each clause must be a list of literals, as in [[1, -2], [2, 3]]")
         most = MAX_BITS if n_bits is None else check_size(n_bits)
         self._literals = indices("clauses", [*itertools.chain(*soft, *hard)], -most, most)
         if not self._literals.all():

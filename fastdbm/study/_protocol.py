@@ -100,6 +100,8 @@ def run(
 
 
 def _sizes(given: Iterable[int | None]) -> tuple[int | None, ...]:
+    if not isinstance(given, Iterable):
+        raise TypeError(f"population_sizes must be a list, such as [100, 200], not {given!r}")
     sizes = [None if size is None else whole_number("a population size", size) for size in given]
     if not sizes:
         raise ValueError("population_sizes must hold at least one size")

@@ -212,7 +212,7 @@ def as_value(returned: Any) -> float:
     if not isinstance(number, str | bytes | np.complexfloating):
         try:
             return float(number)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, RuntimeError):  # the last is some tensors' way to refuse
             if type(number).__name__ == "NAType":  # pandas' masked value
                 return math.nan
     raise TypeError(f"a value must be one real number, not {reprlib.repr(returned)}")

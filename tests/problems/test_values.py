@@ -154,3 +154,8 @@ def test_arrays_that_arrive_unaligned_never_reach_the_kernels():
     assert arrived.blocks.flags.aligned
     assert bits.for_kernels(X).flags.aligned
     assert_array_equal(arrived(X), reference.trap(X, 4))
+
+
+def test_one_clause_has_to_be_in_a_list():
+    with pytest.raises(TypeError, match="list of literals"):
+        MaxSAT([1, -2])

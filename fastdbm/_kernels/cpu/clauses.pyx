@@ -18,7 +18,7 @@ cdef struct Tally:
 
 @cython.final
 cdef class Formula:
-    """A `terms.Layout` whose terms are the patterns that falsify clauses. Searches share it."""
+    """A `terms.TermIndex` whose terms are the patterns that falsify clauses. Searches share it."""
 
     cdef const int32_t[::1] literals, uses
     cdef const int64_t[::1] bounds, use_bounds

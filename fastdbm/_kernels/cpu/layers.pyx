@@ -33,6 +33,8 @@ cdef class LayerCoder:
             self.n_states, self.biases = np.full(n_units, 2, np.int64), np.zeros((n_units, 2))
         else:
             self.sources, self.masks, self.targets, self.weights, self.biases = arrays
+            if self.biases.shape[1] > MAX_STATES:
+                raise ValueError(f"a unit has at most {MAX_STATES} states")
             self.inputs = np.empty_like(self.biases)
             self.n_states = (np.isfinite(self.biases) * np.arange(1, self.biases.shape[1] + 1)).max(1)
 

@@ -1,6 +1,6 @@
 # Gradient sums, and the step that follows them: momentum, weight costs and centering.
 
-ctypedef struct Rule:  # the fields of boltzmann.Rule
+ctypedef struct Rule:  # the fields of machine.Rule
     float weight_rate, bias_rate, momentum, bias_momentum, weight_cost, sparsity
     float rate_decay, least_rate, offset_rate
     int sweeps, mean_field_steps
