@@ -3,7 +3,7 @@
     python -m bench.table1 [--report] [--workers N] [METHOD ...]
 
 Runs are kept in bench/results and never repeated, so the command resumes. It takes the cheapest
-rows first. Until a seed is run, the report takes it from the kernels that worked in floats.
+rows first, and all of them take about four hours of one core.
 """
 
 import argparse
@@ -62,16 +62,11 @@ def plan_for(method):
     return rows, rungs
 
 
-def runs_in(journal, series):
-    return survey(series, RUNS, journal)[0]
-
-
-def run_cheapest_first(plans, path, earlier, workers):
-    def cost(series):
-        return sum(run.cpu_seconds for run in runs_in(earlier, series))
-
+def run_cheapest_first(method, rows, rungs, path, workers):
+    """By the paper's own times. Its row with none is the dearest."""
+    seconds = [row.seconds_mean for _, row in paper_rows(method).values()]
+    plan = [rows[place] for place in np.argsort(seconds)] + rungs
     with open_journal(path) as journal:
-        plan = [series for part in plans for series in sorted(part, key=cost)]
         complete(plan, RUNS, journal, executor=None, progress=None, workers=workers)
 
 
@@ -81,7 +76,7 @@ def solved_cell(solved, runs):
     return f"{solved} of {runs} ({100 * low:.0f} to {100 * high:.0f}%)"
 
 
-def row_cells(percent, row, ours, todays):
+def row_cells(percent, row, ours):
     return [
         ours.problem,
         f"{ours.population_size:,}",
@@ -92,22 +87,19 @@ def row_cells(percent, row, ours, todays):
         with_spread(ours.evaluations_mean / row.evaluations_mean, math.nan, digits=2),
         with_spread(row.seconds_mean, math.nan),
         with_spread(ours.cpu_seconds_mean, math.nan, digits=2),
-        str(todays),
     ]
 
 
 def overview_cells(method, table):
-    compared = [(percent, row, ours) for percent, row, ours, _ in table if percent]
+    compared = [(percent, row, ours) for percent, row, ours in table if percent]
     ratios = [s.evaluations_mean / row.evaluations_mean for _, row, s in compared if s.solved]
     as_reliable = sum(100 * s.solved >= percent * s.runs for percent, _, s in compared)
     least, median, most = np.quantile(ratios, [0, 0.5, 1])
-    rerun = sum(todays == RUNS for *_, todays in table)
     return [
         method,
         f"{median:.2f}",
         f"{least:.2f} to {most:.2f}",
         f"{as_reliable} of {len(compared)}",
-        f"{rerun} of {len(table)}",
     ]
 
 
@@ -121,19 +113,16 @@ def main():
     runs, overview, sections = [], [], ["# Table 1 of the DBM paper, beside ours\n"]
     for method in args.methods:
         (rows, rungs), path = plan_for(method), RESULTS / f"table1-{method}.jsonl"
-        earlier = RunJournal(RESULTS / f"table1-{method}-floats.jsonl")
         if not args.report:
-            run_cheapest_first((rows, rungs), path, earlier, args.workers)
+            run_cheapest_first(method, rows, rungs, path, args.workers)
         journal, found = RunJournal(path), []
         for series in rows + rungs:
-            todays = runs_in(journal, series)
-            by_seed = {run.seed: run for run in runs_in(earlier, series) + todays}
-            runs += by_seed.values()
-            found.append((*Study(by_seed.values()).summaries, len(todays)))
-        table = [a + b for a, b in zip(paper_rows(method).values(), found, strict=False)]
+            runs += (its_runs := survey(series, RUNS, journal)[0])
+            found += Study(its_runs).summaries
+        table = [(*a, b) for a, b in zip(paper_rows(method).values(), found, strict=False)]
         overview.append(overview_cells(method, table))
         header = ["Problem", "Parents", "Solved, paper", "Solved", "Evaluations, paper"]
-        header += ["Evaluations", "Ratio", "Seconds, paper", "Seconds", "Runs on today's kernels"]
+        header += ["Evaluations", "Ratio", "Seconds, paper", "Seconds"]
         sections.append(f"## {method}\n\n{markdown_table(header, [row_cells(*r) for r in table])}")
     on_ladders = (run for run in runs if run.problem in WHOLE_LADDER)
     ladders = Study(sorted(on_ladders, key=lambda run: run.population_size))
@@ -141,7 +130,7 @@ def main():
     if set(args.methods) == set(METHODS):
         (RESULTS / "table1.md").write_text("\n".join(sections), "utf-8")
     header = ["Method", "Evaluations over the paper's, median", "Range", "Rows solved as often"]
-    print(markdown_table([*header, "Rows wholly on today's kernels"], overview))
+    print(markdown_table(header, overview))
     if args.plot:
         from fastdbm import plot
 
