@@ -10,8 +10,9 @@ import itertools
 import numpy as np
 
 import fastdbm
-from bench.costly import BUDGETS, make, regret, shown, tasks
+from bench.costly import BUDGETS, make, regret, shown
 from bench.journal import results
+from bench.problems.tables import TABLES
 from bench.tuners import Optuna, Ours, run
 from fastdbm.study._tables import markdown_table
 
@@ -35,7 +36,7 @@ def regrets(who, name, seed):
 
 
 if __name__ == "__main__":
-    names = list(tasks()["TABLES"])
+    names = list(TABLES)
     runs = results("adapters", regrets, list(itertools.product(TUNERS, names, SEEDS)))
     adapted, own = np.reshape(runs, (len(TUNERS), len(names), len(SEEDS), -1)).mean(axis=1)
     rows = {"OptunaSampler": adapted, "auto": own, "Difference": adapted - own}
