@@ -250,10 +250,15 @@ def test_with_two_goals_only_dominated_trials_are_stopped():
         for value in train(params):
             yield {"loss": value, "size": params["x"]}
 
-    result = pareto(objective, SPACE, {"loss": "min", "size": "min"}, max_evaluations=40, seed=0)
-    sizes = [trial.measures["size"] for trial in result.front]
-    assert (max(sizes) > 0.6, result.n_stopped > 0) == (True, True)
-    assert min(sizes) == min(trial.params["x"] for trial in result.trials) < 0.3
+    def least_size(seed):
+        goals = {"loss": "min", "size": "min"}
+        result = pareto(objective, SPACE, goals, max_evaluations=40, seed=seed)
+        sizes = [trial.measures["size"] for trial in result.front]
+        assert (max(sizes) > 0.6, result.n_stopped > 0) == (True, True)
+        assert min(sizes) == min(trial.params["x"] for trial in result.trials) < 0.3
+        return min(sizes)
+
+    assert np.median([*map(least_size, range(3))]) < 0.1  # one run in six never tries so small an x
 
 
 def slow_winner(params, rng):

@@ -47,11 +47,11 @@ def ascended(
             break
         start = point = neighbours[found]
         rise, height = scores[found] - height, float(scores[found])
-        if rise < _SMALL_RISE and not n_kept:
-            break
         if n_kept:
             slots = (-scores).argsort()[:n_kept]
             kept = chosen[slots]
+        elif rise < _SMALL_RISE:
+            break
     return point, height
 
 
