@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastdbm._kernels import bits
+from fastdbm._utils.types import Floats
 from fastdbm.space._bounds import ArraySchema
 from fastdbm.space._domain import Domain
 from fastdbm.space._placing import Placed, check_for_typos, check_points, name_in, placed
@@ -45,7 +46,7 @@ def read_with_notes(
     if any(isinstance(row, Mapping) or _is_row(row, schema) for row in given):
         values = by_name(_params(row, schema, whose) for row in given)
     else:
-        values = schema.values(schema.coding.points(bits.pack(given, domain.n_bits, whose)))
+        values = schema.values(_decoded(given, schema, whose))
     return _checked(values, len(given), domain, whose), []
 
 
@@ -134,4 +135,16 @@ def _params(row: Any, schema: Schema, whose: str) -> Mapping[Any, Any]:
         return {name: value for name, value in row.items() if schema.knows(name)}
     if isinstance(schema, ArraySchema):
         return as_dicts(*schema.read_rows([row], whose))[0]
-    return schema.params(schema.coding.points(bits.pack(row, schema.coding.n_bits, whose)))[0]
+    return schema.params(_decoded(row, schema, whose))[0]
+
+
+def _decoded(rows: Any, schema: Schema, whose: str) -> Floats:
+    """The coordinates of rows of bits. Whoever gives other rows most likely meant dicts."""
+    try:
+        strings = bits.pack(rows, schema.coding.n_bits, whose)
+    except ValueError as error:
+        raise ValueError(
+            f"a point of {whose} must be a dict from each variable's name to its value, such as "
+            f"a trial's params. If it is meant as bits: {error}"
+        ) from None
+    return schema.coding.points(strings)

@@ -101,3 +101,13 @@ def test_the_first_hit_in_the_order_proposed_wins_however_late_it_is_told():
     assert optimizer.done
     optimizer.tell(X[2], 1)
     assert (optimizer.result().fun, optimizer.result().nfev) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "points", [[[3, True]], [3, True], [{"depth": 1, "bias": True}, [3, True]]]
+)
+def test_values_without_their_names_are_refused_with_the_form_to_use(points):
+    optimizer = fastdbm.Optimizer({"depth": range(50), "bias": bool})
+    with pytest.raises(ValueError, match="must be a dict from each variable's name to its value"):
+        optimizer.tell(points, [1.0] * len(points))
+    assert not len(optimizer.result().trials)
