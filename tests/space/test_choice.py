@@ -83,6 +83,12 @@ def test_bad_descriptors_are_refused_by_the_variables_name(descriptors, message)
         Space({"ligand": Choice(NAMES, descriptors=descriptors)})
 
 
+@pytest.mark.parametrize("size", [2**20 + 1, 10**30])
+def test_a_long_range_is_refused_before_it_is_listed(size):
+    with pytest.raises(ValueError, match=r"seed.*over 1,048,576"):
+        Space({"seed": Choice(range(size))})
+
+
 @pytest.mark.parametrize("kind", [set, frozenset])
 def test_options_in_no_fixed_order_are_refused(kind):
     with pytest.raises(TypeError, match="needs a list of options"):

@@ -19,6 +19,7 @@ from fastdbm.space.variables.base import Declaration, Geometry, ModelFeatures
 from fastdbm.space.variables.options import Grid, OneOf
 
 MAX_ROWS, MAX_CELLS = 2**17, 2**23  # of the descriptors; their components then take a few seconds
+_MAX_FROM_A_RANGE = 2**20  # options, which are listed one by one, in about a second
 _MAX_COMPONENTS = 8  # each has a relevance, and a few dozen trials cannot fit more
 _MAX_SCORE = 3  # deviations, so that one odd option cannot make a component its own
 # The shares of a category's relevance: for the descriptors, and for an option's own mismatch.
@@ -59,6 +60,8 @@ class Choice(Declaration):
         ):
             raise TypeError(f"needs a list of options, not {reprlib.repr(self.options)}")
         options: Any = self.options
+        if isinstance(options, range) and options[_MAX_FROM_A_RANGE:]:
+            raise ValueError(f"is a Choice from a range of over {_MAX_FROM_A_RANGE:,} numbers")
         listing = Listing(options.tolist() if hasattr(options, "tolist") else [*options], False)
         if isinstance(self.descriptors, _Stored):
             return Described(listing, self.descriptors.components)
