@@ -24,6 +24,7 @@ _MAX_ROUNDS = 150  # any gains that are left are a matter for a descent
 _EXPLORE_EVERY = 5  # rounds, whatever the parabolas promise
 _MAX_LOPSIDEDNESS = 4  # of a bracket's two sides, about where golden sections would leave it
 _MIN_GAIN = 1e-14  # of the values' size, which is near their rounding
+_FIRST_OFFSETS = 0.15, 0.35  # of the range: far enough for interactions to show, and within bounds
 
 
 @storable
@@ -105,6 +106,7 @@ def _after_a_round(context: Context, cube: Cube, state: SeparableState, news: Fl
 def _after_a_combination(
     context: Context, cube: Cube, state: SeparableState, effect: float
 ) -> Step:
+    """The next round, if the gains add up. Gains are small, so this test is the looser one."""
     rounding = 100 * _MIN_GAIN * abs(state.loss)
     if abs(effect - state.expected) > 10 * _TOLERANCE * -state.expected + rounding:
         return state, None
@@ -118,8 +120,8 @@ def _next_round(context: Context, cube: Cube, state: SeparableState) -> Step:
     if state.n_fruitless >= _FRUITLESS_IN_ONE_BASIN and _have_one_basin(state.effects):
         return state, None
     n_rounds, lines = state.positions.shape[1] - 1, np.arange(cube.size)
-    if not n_rounds:  # some way off, where any interaction shows
-        offsets = context.rng(_STREAM).uniform(0.15, 0.35, cube.size)
+    if not n_rounds:
+        offsets = context.rng(_STREAM).uniform(*_FIRST_OFFSETS, cube.size)
         tried = state.positions[:, 0] + np.where(state.positions[:, 0] < 0.5, offsets, -offsets)
     elif n_rounds == 1:  # the bound beyond the better of the two, unless that is on it
         tried = state.effects.argmin(axis=1).astype(float)
@@ -149,6 +151,7 @@ def _most_promising(x: Floats, effects: Floats, cube: Cube, least_gain: float) -
     cells = np.append(1 / cube.counts, np.full(cube.n_reals, 1e-13))[:, None]
     with np.errstate(all="ignore"):  # positions may repeat
         roots = np.sqrt(effects + least_gain)
+        # An interval of one cell has no position left inside it.
         difficulties = np.where(
             widths > 1.5 * cells, (roots[:, 1:] + roots[:, :-1]) / widths, np.inf
         )

@@ -10,7 +10,7 @@ from fastdbm.space.rules.system import Bounded, LinearSystem
 
 _FIRMNESS = 100  # how much less than the others a variable gives way, if a move has just set it
 _GREEDY_STEPS = 3  # after these, some steps are barred at random, to get out of a cycle
-_BARRED = 0.3
+_BARRED = 0.3  # the share of them; most of the good steps stay open
 
 
 def rounded(
@@ -25,6 +25,8 @@ def rounded(
     lengths = system.lengths(frame.units) / np.where(is_moved, _FIRMNESS, 1)
     units, is_found = projected(system, frame, lengths, n_exact)
     if system.limits:
+        # A blend keeps the parts that it must have, then those just moved, and then the largest.
+        # Shares are at most 1, so the bonuses only set that order.
         scores = units / system.spans + (noise + 1e-9) * rng.random(units.shape)
         scores += 4 * (frame.lows > 0) + (2 - 2 * noise) * (is_moved & (frame.units > 0))
         frame = frame._replace(highs=_thinned(system, frame.highs, scores - 9 * (frame.highs == 0)))
@@ -70,6 +72,7 @@ def _stepped_inside(
     upper = bounds - least + tolerances
     lower = np.where(system.is_equality, bounds - most - tolerances, -np.inf)
     columns, factors_twice = np.tile(discrete, 2), np.tile(factors, (2, 1))
+    # Rounding errors add up as the root of their number, and so do the steps that undo them.
     for n_steps in range(12 + 3 * math.isqrt(len(discrete))):
         sums = units[rows][:, discrete] @ factors
         misses = np.maximum(sums - upper[rows], lower[rows] - sums).clip(0).sum(axis=1)
@@ -83,6 +86,8 @@ def _stepped_inside(
         left = np.maximum(after - upper[rows, None], lower[rows, None] - after).clip(0).sum(axis=2)
         detours = (np.abs(news - wanted) - np.abs(olds - wanted)) / np.abs(news - olds)
         chances = rng.random(news.shape)
+        # The miss that is left decides. A step away from the relaxed point breaks a tie, and a
+        # variable that was just moved steps back only if that mends half of the miss more.
         costs = left / misses[:, None] + (detours + chances) / 100 + is_moved[rows][:, columns] / 2
         if n_steps >= _GREEDY_STEPS:
             costs += 1e6 * (chances > 1 - _BARRED)

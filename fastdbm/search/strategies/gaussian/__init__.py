@@ -167,7 +167,7 @@ def _fitted(run: GaussianRun, n_evaluated: int) -> tuple[QuadraticEnergy | None,
     z = run.distribution.whitened(run.positions)
     if (energy := QuadraticEnergy.fitted(z, run.losses)) is None:
         return None, False
-    n = max(_MIN_COMPARED, min(int(1.2 * n_evaluated), int(0.75 * run.n_draws)))
+    n = max(_MIN_COMPARED, min(int(1.2 * n_evaluated), int(0.75 * run.n_draws)))  # Hansen (2019)
     return energy, rank_correlation(energy.predict(z[-n:]), run.losses[-n:]) >= _MIN_AGREEMENT
 
 
@@ -241,7 +241,7 @@ def _window(run: GaussianRun) -> int:
 def _has_ended(context: Context, cube: Cube, run: GaussianRun) -> bool:
     deviations, window = run.distribution.deviations, _window(run)
     if cube.n_reals and not _ROUNDING < deviations[-cube.n_reals :].max() < 10:
-        return True
+        return True  # converged, or so wide that every draw lies on a bound
     if len(run.bests) > window // 2:
         latest, lead = run.bests[-(window // 2) :], min(run.bests) + context.seen.best_score
         least = _ROUNDING * abs(latest[-1]) + _HOPELESS_SPREAD * lead * context.cache
@@ -268,7 +268,7 @@ def _after_a_run(context: Context, cube: Cube, state: GaussianState) -> Step:
 def _restarted(context: Context, cube: Cube, state: GaussianState) -> GaussianState:
     """The state with a new run. Every other one starts at the best trial, and the rest anywhere."""
     domain, seen, rng = context.domain, context.seen, context.rng(_STREAM, state.step, 1)
-    n_draws = 4 + int(3 * math.log(max(1, cube.size + len(cube.others))))
+    n_draws = 4 + int(3 * math.log(max(1, cube.size + len(cube.others))))  # Hansen (2016)
     n_draws = max(4, context.population_size or n_draws) << min(state.n_runs, _MAX_DOUBLINGS)
     parents = domain.coding.points(context.draws(n_draws, rng))
     mean = rng.uniform(0.1, 0.9, cube.size) if state.n_runs else np.full(cube.size, 0.5)
