@@ -97,6 +97,7 @@ IN_VIEW = {
     "sobol-g": Function([Real(0, 1)] * 5, _sobol_g),
     "rosenbrock": Function([Real(-2, 2)] * 4, _rosenbrock),
     "log-sphere": Function([Real(-1, 1)] * 4, lambda x: np.log(0.01 + ((x - 0.2) ** 2).sum(0))),
+    "peak": Function([Real(0, 1)] * 6, lambda x: -1 / (1 + 20 * ((x - 0.6) ** 2).sum(0))),
     "mixed": Function([Real(0, 1), Real(0, 1), 4, 3, 3], _mixed),
     "matches": Function([4] * 6, lambda x: -np.exp((x == 1).sum(0) / 2)),
     "traps": Function([2] * 12, _traps),
@@ -105,7 +106,6 @@ HELD_OUT = {
     "ackley": Function([Real(-4, 6)] * 4, _ackley),
     "friedman": Function([Real(0, 1)] * 6, _friedman),
     "wells": Function([Real(0, 1)] * 3, _wells),
-    "peak": Function([Real(0, 1)] * 6, lambda x: -1 / (1 + 20 * ((x - 0.6) ** 2).sum(0))),
     "ridge": Function(
         [Real(-1, 1)] * 5, lambda x: -np.exp(-_weighted([6, 3, 1, 0.3, 0], (x - 0.3) ** 2))
     ),

@@ -15,6 +15,9 @@ _CROWDED = 4 / 3  # times as many close pairs as random points have; those seldo
 _MAX_COMPARED = 128  # trials, whose 8,000 pairs tell whether they crowd
 _RANDOM_POINTS = 400  # which measure the bandwidth and the buffer to within a few percent
 _ROUNDS = 20  # of the balancing of weights; more change them little
+# A near copy lies within a hundredth of the distance between the furthest trials, and within 3% of
+# one range. These are squares. A tenth of them, or ten times them, predicted about as well.
+_COPY_SHARE, _FURTHEST_COPY = 1e-4, 0.01
 _TIE = 1e-9  # distances that differ by less are equal but for rounding
 
 
@@ -24,12 +27,13 @@ class Crowding(NamedTuple):
     weights: Floats  # inverse densities, with a mean of 1
     # Whether two trials are closer than a typical random point is to its nearest trial.
     is_near: Bools | None  # None if the trials do not crowd
+    is_near_copy: Bools  # of an earlier trial, as a descent makes many. A replicate is none
 
     @classmethod
     def of(cls, layout: Layout, points: Floats) -> "Crowding":
         n, rng = len(points), np.random.default_rng(0)
         if not _are_crowded(layout, points, rng):
-            return cls(np.ones(n), None)
+            return cls(np.ones(n), None, np.zeros(n, bool))
         random = layout.draws(_RANDOM_POINTS, rng)
         distances = _squared_distances(layout, points, points)
         bandwidth = _bandwidth(_pair_distances(layout, random), n)
@@ -38,7 +42,8 @@ class Crowding(NamedTuple):
         for _ in range(_ROUNDS):  # towards a weighted density that is the same at every trial
             weights /= kernel @ weights
         buffer = np.median(_squared_distances(layout, random, points).min(axis=1))
-        return cls(weights / weights.mean(), distances <= buffer + _TIE)
+        copies = _near_copies(points, distances)
+        return cls(weights / weights.mean(), distances <= buffer + _TIE, copies)
 
     def blocks(self, rows: slice) -> Iterator[tuple[Ints, Bools]]:
         """Blocks of trials to hold out together, each with a mask of those to score.
@@ -65,6 +70,17 @@ def _are_crowded(layout: Layout, points: Floats, rng: np.random.Generator) -> bo
     close = np.partition(random, place)[place] + _TIE
     share = np.mean(_pair_distances(layout, compared) <= close)
     return bool(share > _CROWDED * np.mean(random <= close))
+
+
+def _near_copies(points: Floats, distances: Floats) -> Bools:
+    """Which points are close but not equal to an earlier one that is itself no copy."""
+    is_close = distances < min(_COPY_SHARE * distances.max(), _FURTHEST_COPY)
+    is_copy = np.zeros(len(points), bool)
+    for row in (is_close.sum(axis=1) > 1).nonzero()[0].tolist():
+        originals = points[:row][is_close[row, :row] & ~is_copy[:row]]
+        if len(originals):
+            is_copy[row] = not np.array_equal(originals[0], points[row], equal_nan=True)
+    return is_copy
 
 
 def _bandwidth(random_distances: Floats, n: int) -> float:

@@ -12,7 +12,6 @@ from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._utils.types import Floats, Ints
 from fastdbm.explain import fitting
 from fastdbm.explain.basis import Basis
-from fastdbm.explain.crowding import Crowding
 from fastdbm.explain.effects import Effect, Effects
 from fastdbm.explain.measures import measured, sign_of
 from fastdbm.explain.orders import OrderEffect
@@ -98,13 +97,12 @@ class Explanation:
             )
         layout = self._schema.layout
         places, n_held = fitting.sample(values[usable], layout)
-        rows = usable[places]
-        points = self._coordinates(trials._taken(rows))
+        points, values = self._coordinates(trials._taken(usable[places])), values[usable[places]]
         self._basis = basis = Basis.of(layout, points)
         with one_blas_thread():
-            crowding = Crowding.of(layout, points[:n_held])
-            self._weights = crowding.weights
-            standardised, self._centre, self._unit = _standardised(values[rows], self._weights)
+            order, crowding = fitting.arranged(layout, points, values, n_held)
+            points, self._weights = points[order], crowding.weights
+            standardised, self._centre, self._unit = _standardised(values[order], self._weights)
             self._fit = fit = fitting.fitted(basis, basis.features(points), standardised, crowding)
             # The process whose variance is split, and its unit in standardised values.
             self._split, self._scale = fit.posterior, 1.0
@@ -122,7 +120,7 @@ class Explanation:
                 for name, order in self._orders.items():
                     parts.of_columns[self._schema.columns[name].start] += order.excess_variance()
         self.score, self.local_score = fit.score, fit.local_score
-        self.caveat = self._caveat(standardised[:n_held])
+        self.caveat = self._caveat(standardised[: len(self._weights)])
         self.importances, self.interactions = self._shares(parts)
 
     @cached_property

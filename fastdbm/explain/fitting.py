@@ -23,6 +23,7 @@ _MAX_SCREENED = 20_000  # rows in which a wide space's pairs are sought, at a li
 _MAX_CELLS, _MIN_ROWS = 2**22, 100  # rows times features, which bounds a wide space's memory
 
 _FOLDS = 3
+_MIN_DISTINCT = 2 * _FOLDS  # with fewer trials, near copies are all that there is to fit
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _MIN_SCORED = 120, 60
 _MIN_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of noise passes 4
@@ -70,8 +71,22 @@ def sample(values: Floats, layout: Layout) -> tuple[Ints, int]:
     wanted = _ROWS_PER_ROOT * math.sqrt(n_trials) * math.cbrt(max(1, layout.n_columns / _WIDE))
     n_held = min(len(rows), _MAX_ROWS, max(_ALWAYS_HELD, int(wanted)))
     rng.shuffle(rows[:n_held])
-    rows[:n_held] = rows[_in_folds(values[rows[:n_held]])]
     return rows, n_held
+
+
+def arranged(layout: Layout, points: Floats, values: Floats, n_held: int) -> tuple[Ints, Crowding]:
+    """The sample's trials that are to be fitted, the held ones first; and how those crowd.
+
+    Near copies are left out. They agree so exactly that a process would allow for no noise, and
+    would then swing over the whole space in order to follow one sharp optimum.
+    """
+    held = _in_folds(values[:n_held])
+    crowding = Crowding.of(layout, points[held])
+    if crowding.is_near_copy.any() and (~crowding.is_near_copy).sum() >= _MIN_DISTINCT:
+        held = held[~crowding.is_near_copy]
+        held = held[_in_folds(values[held])]
+        crowding = Crowding.of(layout, points[held])
+    return np.append(held, np.arange(n_held, len(points))), crowding
 
 
 def _in_folds(values: Floats) -> Ints:
@@ -103,7 +118,10 @@ def fitted(basis: Basis, features: Floats, values: Floats, crowding: Crowding) -
         may_gain = plain.score < _GOOD_SCORE
     if may_gain and len(np.unique(values[: len(weights)])) > 2:
         warped = _fitted(basis, features, values, crowding, ShiftedLog.of(values, weights))
-        if warped.beats_chance and warped.score > to_beat:
+        # A poor score of crowded trials rests on a few of them, so the local one may decide too.
+        is_unsure = crowding.is_near is not None and plain.score < POOR_SCORE
+        is_better = warped.score > to_beat or (is_unsure and warped.local_score > plain.local_score)
+        if warped.beats_chance and is_better:
             return warped
     return plain
 

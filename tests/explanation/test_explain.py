@@ -9,6 +9,7 @@ import pytest
 import fastdbm
 from fastdbm import Real, Space, Subset, When
 from fastdbm.explain.basis import Basis
+from fastdbm.explain.crowding import Crowding
 from fastdbm.problems import Trap
 from tests.explanation.helpers import noise, told
 from tests.optimize.helpers import every_method
@@ -83,6 +84,28 @@ def test_a_fit_to_the_crowd_alone_does_not_count_as_a_fit_to_the_space(seed):
     explanation, r2, _ = crowded("abc", lambda X: np.cos(40 * (X - 0.5).sum(1)), 15, 0.5, seed)
     assert max(r2, explanation.score) < 0.25
     assert "fit is poor" in explanation.caveat
+
+
+def test_near_copies_at_a_sharp_optimum_do_not_make_the_model_swing_over_the_space():
+    def funnel(X):
+        return -np.log(0.01 + 4 * ((X - 0.6) ** 2).sum(1))
+
+    true_scores = [crowded("abcd", funnel, 20, 0.6, seed)[1] for seed in range(3)]
+    assert min(true_scores) > 0.5
+
+
+def test_replicates_are_no_near_copies():
+    points = np.random.default_rng(0).random((20, 2))
+    points = np.vstack([points, points[[3] * 20], points[3] + 1e-6 * points[:20]])
+    is_copy = Crowding.of(PLANE._schema.layout, points).is_near_copy
+    assert is_copy.nonzero()[0].tolist() == [*range(40, 60)]
+
+
+def test_trials_that_are_nearly_all_near_copies_are_still_explained():
+    X = np.vstack([[0, 0], 0.5 + np.random.default_rng(0).random((30, 2)) / 1e4])
+    optimizer = fastdbm.Optimizer(PLANE, sense="max", cache=True)
+    optimizer.tell([{"a": a, "b": b} for a, b in X], X[:, 0])
+    assert "fit is poor" in optimizer.result().explain().caveat
 
 
 def test_trials_in_one_corner_do_not_vouch_for_the_space():
