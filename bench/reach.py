@@ -59,15 +59,11 @@ def cell(name, label, method, size, budget, is_report):
 
 
 def dbm(is_report):
-    rows, methods = [], {"dbm": "dbm", "sparse": SPARSE_EDA}
+    rows = []
     for name, (size, tenth) in PROBLEMS.items():
-        automatic, sized = (
-            [cell(name, *pair, given, 10 * tenth, is_report) for pair in methods.items()]
-            for given in (None, size)
-        )
-        rows.append([name, *automatic, str(size), *sized])
-    header = ["Problem", "dbm", "Sparse EDA", "Size", "dbm, sized", "Sparse EDA, sized"]
-    return markdown_table(header, rows)
+        ways = ("dbm", "dbm", None), ("sparse", SPARSE_EDA, None), ("sparse", SPARSE_EDA, size)
+        rows.append([name, *(cell(name, *way, 10 * tenth, is_report) for way in ways), str(size)])
+    return markdown_table(["Problem", "dbm", "Sparse EDA", "Sparse EDA, sized", "Size"], rows)
 
 
 def hboa(is_report):
