@@ -100,9 +100,9 @@ class Explanation:
         points, values = self._coordinates(trials._taken(usable[places])), values[usable[places]]
         self._basis = basis = Basis.of(layout, points)
         with one_blas_thread():
-            order, crowding = fitting.arranged(layout, points, values, n_held)
-            points, self._weights = points[order], crowding.weights
-            standardised, self._centre, self._unit = _standardised(values[order], self._weights)
+            kept, crowding = fitting.arranged(layout, points, values, n_held)
+            points, self._weights = points[kept], crowding.weights
+            standardised, self._centre, self._unit = _standardised(values[kept], self._weights)
             self._fit = fit = fitting.fitted(basis, basis.features(points), standardised, crowding)
             # The process whose variance is split, and its unit in standardised values.
             self._split, self._scale = fit.posterior, 1.0
