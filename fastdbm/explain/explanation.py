@@ -13,6 +13,7 @@ from fastdbm._utils.types import Floats, Ints
 from fastdbm.explain import fitting
 from fastdbm.explain.basis import Basis
 from fastdbm.explain.effects import Effect, Effects
+from fastdbm.explain.fitting import MIN_TRIALS
 from fastdbm.explain.measures import measured, sign_of
 from fastdbm.explain.orders import OrderEffect
 from fastdbm.explain.process import POINTS_AT_ONCE, EffectsPosterior
@@ -26,7 +27,6 @@ from fastdbm.trials._points import read_points
 from fastdbm.trials._text import text_of
 from fastdbm.trials._trials import Trials
 
-MIN_TRIALS = 6  # two to a fold
 # The most extreme of so many trials holds about a quarter of a normal variance. If such trials
 # hold over half, the caveat blames them.
 _EXTREME_ONE_IN = 30

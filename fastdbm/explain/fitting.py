@@ -23,7 +23,7 @@ _MAX_SCREENED = 20_000  # rows in which a wide space's pairs are sought, at a li
 _MAX_CELLS, _MIN_ROWS = 2**22, 100  # rows times features, which bounds a wide space's memory
 
 _FOLDS = 3
-_MIN_DISTINCT = 2 * _FOLDS  # with fewer trials, near copies are all that there is to fit
+MIN_TRIALS = 2 * _FOLDS  # two to a fold
 # Further folds are left out once so many trials are scored; or fewer, if they beat chance.
 _ENOUGH_SCORED, _MIN_SCORED = 120, 60
 _MIN_T = 5.0  # of the rank correlation; held-out errors are dependent, so 1% of noise passes 4
@@ -82,7 +82,7 @@ def arranged(layout: Layout, points: Floats, values: Floats, n_held: int) -> tup
     """
     held = _in_folds(values[:n_held])
     crowding = Crowding.of(layout, points[held])
-    if crowding.is_near_copy.any() and (~crowding.is_near_copy).sum() >= _MIN_DISTINCT:
+    if crowding.is_near_copy.any() and (~crowding.is_near_copy).sum() >= MIN_TRIALS:
         held = held[~crowding.is_near_copy]
         held = held[_in_folds(values[held])]
         crowding = Crowding.of(layout, points[held])

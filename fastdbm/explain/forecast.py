@@ -12,8 +12,8 @@ import numpy as np
 
 from fastdbm._kernels.blas import one_blas_thread
 from fastdbm._utils.types import Floats
-from fastdbm.explain.explanation import MIN_TRIALS, TooFewTrials
-from fastdbm.explain.fitting import LEVEL, Z
+from fastdbm.explain.explanation import TooFewTrials
+from fastdbm.explain.fitting import LEVEL, MIN_TRIALS, Z
 from fastdbm.explain.measures import measured
 from fastdbm.models._gaussian_process import Posterior, Prior, fitted
 from fastdbm.search.strategies.bayes.features import Embedding
