@@ -246,6 +246,7 @@ def test_ways_to_write_one_rule(rule):
         ("x <= 1 / 0", "no finite number"),
         ("x <= 9 ** 9 ** 9", "no finite number"),
         ("x <= 1e999", "too large"),
+        ("1e-200 * x <= 1e99", "too small"),
         pytest.param("-" * 40_000 + "x <= 1", "nested too deeply", id="deep"),
         pytest.param("x + " * 20_000 + "y <= 1", "over the limit", id="long"),
     ],
@@ -253,6 +254,25 @@ def test_ways_to_write_one_rule(rule):
 def test_other_rules_are_refused_with_the_cause(rule, cause):
     with pytest.raises(ValueError, match=cause):
         Space(EVERYTHING, constraints=[rule])
+
+
+@pytest.mark.parametrize("size", [1e-300, 1e-101, 1e101, 1e299])
+def test_ranges_whose_square_may_be_no_float_are_refused(size):
+    with pytest.raises(ValueError, match="other units for 'a == b'"):
+        Space({"a": Real(0, size), "b": Real(0, 1)}, constraints=["a == b"])
+    with pytest.raises(ValueError, match="other units for v's total"):
+        Space({"v": Simplex([*"abc"], total=size)})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("factor", [1e-100, 1e100])
+@pytest.mark.parametrize("size", [1e-100, 1e100])
+def test_rules_are_kept_at_the_largest_and_the_smallest_sizes(size, factor):
+    variables = dict.fromkeys("abc", Real(0, size))
+    rules = [f"{factor} * a == {factor} * b", f"{factor} * c >= -1e100"]
+    points = Space(variables, constraints=rules).sample(50, seed=0)
+    assert all(abs(p["a"] - p["b"]) < 1e-11 * size for p in points)
+    assert len({p["a"] for p in points}) == 50
 
 
 def test_a_name_with_brackets_is_not_taken_for_a_function():

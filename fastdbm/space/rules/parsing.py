@@ -18,6 +18,8 @@ _TOKEN = re.compile(
 )
 _TYPESET = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "–": "-", "×": "*", "·": "*"})
 _NOT_LINEAR = "is not linear; for any other rule, give Space a function as `allowed`"
+# Of a rule's factors and its variables' ranges. A bound over their product is then still a float.
+SMALLEST, LARGEST = 1e-100, 1e100
 _CONSTANT = -1  # in the place of a column
 
 Terms = dict[int, float]  # the factor of each column's number
@@ -109,8 +111,10 @@ def _comparisons(tree: ast.expr, shown: str) -> list[LinearRule]:
         bound = -terms.pop(_CONSTANT, 0.0)
         if not (terms := {column: factor for column, factor in terms.items() if factor}):
             raise ValueError("depends on no variable")
-        if not all(abs(number) < 1e150 for number in (bound, *terms.values())):
+        if not all(abs(number) <= LARGEST for number in (bound, *terms.values())):
             raise ValueError("has a number that is too large")
+        if min(map(abs, terms.values())) < SMALLEST:
+            raise ValueError("has a factor that is too small")
         rules.append(LinearRule(shown, terms, bound, isinstance(comparison, ast.Eq)))
     return rules
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbm._utils.types import Bools, Floats, Ints
-from fastdbm.space.rules.parsing import LinearRule
+from fastdbm.space.rules.parsing import LARGEST, SMALLEST, LinearRule
 from fastdbm.space.variables.base import Scale
 
 _ROUNDING = 1e-13  # of the size of a rule's terms; a sum of a thousand floats is well within it
@@ -51,6 +51,7 @@ class LinearSystem:
         scales: Mapping[int, Scale],
     ) -> None:
         self.rules, self.scales, self.columns = rules, scales, np.array(sorted(scales))
+        _require_moderate_ranges(rules, scales)
         self.sparsities = sparsities
         self.limits = [(self.columns.searchsorted(s.columns), s.most) for s in sparsities]
         each = [scales[column] for column in self.columns.tolist()]
@@ -137,3 +138,18 @@ class LinearSystem:
             ends = numbers[0] - self.spans[j], numbers[-1] + self.spans[j]
             stepped[:, j] = np.r_[ends[0], numbers, ends[1]][places + (direction > 0)]
         return stepped
+
+
+def _require_moderate_ranges(rules: Sequence[LinearRule], scales: Mapping[int, Scale]) -> None:
+    """Raise a ValueError if the square of a range, which projections take, may be no float."""
+    extreme = {
+        column
+        for column, (first, last, *_) in scales.items()
+        if max(-first, last) > LARGEST or 0 < last - first < SMALLEST
+    }
+    for rule in rules if extreme else ():
+        if not extreme.isdisjoint(rule.terms):
+            raise ValueError(
+                f"a constraint or a blend needs ranges from {SMALLEST:g} to {LARGEST:g}; "
+                f"use other units for {rule.text}"
+            )
