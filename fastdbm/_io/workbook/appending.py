@@ -192,20 +192,17 @@ class SheetEditor:
 
     def _longer_tables(self, old_last: int, new_last: int) -> dict[str, bytes]:
         """The parts of Excel's own tables that have this header, with the new rows inside."""
-        from openpyxl.packaging.relationship import get_dependents, get_rels_path
-
-        archive, links, parts = self._package.archive, get_rels_path(self._part), {}
-        for link in get_dependents(archive, links) if links in archive.namelist() else ():
-            if link.Type.endswith("/table"):
-                xml = Markup(self._package.part(link.target))
-                rows, columns = Area.of(xml.root.attributes["ref"])
-                has_totals = xml.root.attributes.get("totalsRowCount", "0") != "0"
-                is_ours = rows[0] == self._header_row and old_last <= rows[-1] < new_last
-                if is_ours and not has_totals:
-                    area = f"{address(rows[0], columns[0])}:{address(new_last, columns[-1])}"
-                    for element in xml.root, *xml.root.each("autoFilter"):
-                        xml.set(element, "ref", area)
-                    parts[link.target] = xml.edited()
+        parts = {}
+        for part in self._package.linked_parts(self._part, "table"):
+            xml = Markup(self._package.part(part))
+            rows, columns = Area.of(xml.root.attributes["ref"])
+            has_totals = xml.root.attributes.get("totalsRowCount", "0") != "0"
+            is_ours = rows[0] == self._header_row and old_last <= rows[-1] < new_last
+            if is_ours and not has_totals:
+                area = f"{address(rows[0], columns[0])}:{address(new_last, columns[-1])}"
+                for element in xml.root, *xml.root.each("autoFilter"):
+                    xml.set(element, "ref", area)
+                parts[part] = xml.edited()
         return parts
 
 

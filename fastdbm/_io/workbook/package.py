@@ -104,10 +104,17 @@ class Package:
     @property
     def main_part(self) -> str:
         """The name of the part that lists the sheets."""
-        from openpyxl.packaging.relationship import get_dependents
+        return self.linked_parts("", "officeDocument")[0]
 
-        links = get_dependents(self.archive, "_rels/.rels")
-        return next(str(link.target) for link in links if link.Type.endswith("/officeDocument"))
+    def linked_parts(self, part: str, kind: str) -> list[str]:
+        """The names of the parts of one kind to which a part links, or with "" the whole file."""
+        from openpyxl.packaging.relationship import get_dependents, get_rels_path
+
+        if (listing := get_rels_path(part)) not in self.archive.namelist():
+            return []
+        links = get_dependents(self.archive, listing)
+        links = getattr(links, "Relationship", links)  # a list itself from openpyxl 3.1.3 on
+        return [str(link.target) for link in links if link.Type.endswith(f"/{kind}")]
 
     def merged_areas(self, part: str) -> list[Area]:
         return [Area.of(found.decode()) for found in _MERGED.findall(self.part(part))]
