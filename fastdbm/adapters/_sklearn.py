@@ -147,6 +147,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type
             ("scorer", "score", check_scoring(self.estimator, self.scoring)),
         ):
             mapping = MethodMapping().add(caller="fit", callee=callee)
+            mapping.add(caller="fit_transform", callee=callee)  # scikit-learn 1.6 needs both
             router.add(method_mapping=mapping, **{name: consumer})
         return router
 

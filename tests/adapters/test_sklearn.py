@@ -9,6 +9,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer, r2_score
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -84,7 +85,9 @@ def test_routed_groups_and_weights_reach_those_who_request_them():
         ridge = Ridge(0.1).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         selector = FeatureSelector(ridge, max_features=1, cv=GroupKFold(2), random_state=0)
         options = {"cv": GroupKFold(2), "params": metadata, "return_estimator": True}
-        found = cross_validate(make_pipeline(selector, ridge), *data, **options)
+        # scikit-learn 1.6 cannot route weights to a pipeline's own score.
+        scorer = make_scorer(r2_score).set_score_request(sample_weight=True)
+        found = cross_validate(make_pipeline(selector, ridge), *data, scoring=scorer, **options)
         with pytest.raises(ValueError, match="sample_weight"):
             FeatureSelector(Ridge()).fit(*data, sample_weight=metadata["sample_weight"])
     assert [each[0].get_feature_names_out().tolist() for each in found["estimator"]] == [["a"]] * 2
