@@ -1,6 +1,8 @@
 """Flags that several commands share."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -43,8 +45,24 @@ def space_in(
         raise ValueError("give --space or --candidates, not both")
     if candidates is not None:
         return Space.from_table(candidates, ignore=outcomes)
-    return None if space is None else Space.read(space)
+    if space is None:
+        return None
+    # The HiGHS in SciPy 1.17 prints a line as it checks some constraints. Stdout is for results.
+    with _stdout_to_stderr():
+        return Space.read(space)
 
 
 def comma_separated(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Send what compiled code prints to stderr. This holds for the whole process."""
+    saved = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -37,6 +37,22 @@ def test_suggested_rows_are_short_and_keep_the_rules_as_printed(tmp_path):
     assert max(len(row[name]) for row in rows for name in (*PARTS, "time (h)")) <= 7
 
 
+def test_the_solver_of_constraints_prints_nothing_among_the_rows(tmp_path, capfd):
+    (space := tmp_path / "space.toml").write_text("""
+a = { real = [0, 10] }
+b = { real = [0, 100] }
+n = { integers = [0, 499] }
+m = { integers = [0, 199] }
+[[constraint]]
+rule = "123457 * a + 10000 * n - 10000 * m == 3.3"
+[[constraint]]
+rule = "b + m + a == 2"
+""")
+    words = "suggest", tmp_path / "runs.csv", "--space", space, "--maximize", "y"
+    app([*map(str, words)], standalone_mode=False)
+    assert capfd.readouterr().out.splitlines()[0] == "a,b,n,m,y"
+
+
 def test_a_bad_cell_of_a_part_is_refused_with_its_line(tmp_path):
     header = f"heat,batch,time (h),coat,{','.join(PARTS)},yield"
     (path := tmp_path / "runs.csv").write_text(
