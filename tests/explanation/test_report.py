@@ -169,7 +169,8 @@ def test_a_missing_package_is_named(monkeypatch, marked_up, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_a_browser_sorts_numbers_as_numbers_and_keeps_failures_last(tmp_path):
+def test_a_browser_sorts_numbers_as_numbers_and_keeps_failures_last(tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # it hangs under AddressSanitizer
     values = iter([9, math.nan, -math.inf, 1e-7, 10, -2])
     path = tmp_path / "report.html"
     told(PLANE, lambda p: next(values), 6).to_html(path)
@@ -178,7 +179,7 @@ def test_a_browser_sorts_numbers_as_numbers_and_keeps_failures_last(tmp_path):
     flags = ["--headless", "--disable-background-networking", "--dump-dom"]
     flags += ["--no-sandbox"] * (getpass.getuser() == "root")  # who cannot start it otherwise
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", path.as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout)
+    page = Page(subprocess.check_output(command, encoding="utf-8", timeout=120))
     assert [row[1] for row in page.rows[-6:]] == ["-inf", "-2", "1e-07", "9", "10", ""]
 
 
