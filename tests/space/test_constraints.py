@@ -201,6 +201,7 @@ def test_an_initial_point_keeps_what_it_names_or_is_refused():
         (alike(2), ["x0 <= 0.5", "x0 >= 0.500000001"], [0, 1]),
         (alike(2, range(99)), ["x0 <= 50", "2 * x0 + 4 * x1 == 7"], [1]),
         (alike(2, [1, 2, 4, 8]), ["x0 + x1 == 7"], [0]),
+        (alike(2, range(99)), ["x0 <= 50", "1e8 * x0 + 2 * x1 == 7"], [1]),
         ({"b": Simplex([*"xyz"], max_size=1)}, ["b.x >= 0.1", "b.z <= 0.9", "b.y >= 0.1"], [0, 2]),
     ],
 )
@@ -208,6 +209,37 @@ def test_rules_that_cannot_all_hold_are_named(variables, rules, named):
     with pytest.raises(ValueError, match="cannot") as refusal:
         Space(variables, constraints=rules)
     assert [i for i, rule in enumerate(rules) if repr(rule) in str(refusal.value)] == named
+
+
+@pytest.mark.parametrize(
+    ("point", "sums"),
+    [
+        (
+            {"a": 1, "b": 23.75713158655405, "n": 9, "m": 33},
+            [{"b": 160, "n": 1300, "m": 7.2e7}, {"m": -6.7e5, "b": -5.4e8, "n": -1200}],
+        ),
+        (
+            {"a": 0.0734841575848918, "b": 1, "n": 81, "m": 0},
+            [{"a": 2.2e5, "m": -1.5e5, "n": -8.3e8}, {"a": 8.5e6, "m": -1.7e7, "n": 93}],
+        ),
+        (
+            {"a": 1, "b": 32.70627442900748, "n": 198, "m": 66},
+            [{"n": 5.9e4, "m": 5.3e8, "b": 2300}, {"n": 3.1e4, "b": 6.2e8, "m": 8}],
+        ),
+    ],
+)
+def test_equalities_with_very_unequal_factors_are_met(point, sums):
+    def totals(values):
+        return [sum(factor * values[name] for name, factor in terms.items()) for terms in sums]
+
+    rules = [
+        " + ".join(f"{factor} * {name}" for name, factor in terms.items()) + f" == {total}"
+        for terms, total in zip(sums, totals(point), strict=True)
+    ]
+    variables = {"a": Real(0, 10), "b": Real(0, 100), "n": range(500), "m": range(200)}
+    space = Space(variables, constraints=rules)
+    result = minimize(lambda values: values["a"], space, max_evaluations=3, seed=0)
+    assert totals(result.params) == pytest.approx(totals(point), rel=1e-9)
 
 
 @pytest.mark.parametrize(

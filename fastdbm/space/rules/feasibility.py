@@ -9,6 +9,9 @@ from fastdbm.space.rules.parsing import LinearRule
 from fastdbm.space.rules.system import Bounded, LinearSystem
 
 _MAX_NODES = 5000  # about a second; a limit on time would let the machine decide
+# Of a row's largest factor to its least. From about 10⁵, the solver's rounding can hide every
+# point, so its refusal is checked at a looser tolerance.
+_TRUSTED_RATIO = 1e4
 
 
 class Undecided(Exception):
@@ -18,9 +21,9 @@ class Undecided(Exception):
 def solution(system: LinearSystem, frame: Bounded) -> Floats | None:
     """Units that keep the rules, for a frame of one point; None if there are none.
 
-    The reals keep them only to about 10⁻⁶.
+    They keep them only to about 10⁻⁶ of a rule's largest term, so the caller checks them.
     """
-    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.optimize import Bounds, LinearConstraint, OptimizeResult, milp
     from scipy.sparse import block_diag, csr_array, hstack
 
     _, (lows,), (highs,), (bounds,) = frame
@@ -39,25 +42,29 @@ def solution(system: LinearSystem, frame: Bounded) -> Floats | None:
         blocks.append((np.vstack([axes[columns], np.zeros(n)]), chosen, upper - np.inf, upper))
     left, right, lowers, uppers = zip(*blocks, strict=True)
     matrix = hstack([csr_array(np.vstack(left) * scales), block_diag(right)], format="csr")
-    # The solver's tolerance is absolute, so the least factor of each row becomes about 1.
-    least = np.array(
-        [np.abs(row[row != 0]).min() for row in np.split(matrix.data, matrix.indptr[1:-1])]
-    )
-    sizes = np.maximum(least, abs(matrix).max(axis=1).toarray().ravel() * 1e-7)
     flags = np.ones(matrix.shape[1] - n)
-    result = milp(
-        np.zeros(matrix.shape[1]),
-        integrality=np.append(system.is_whole & is_free, flags),
-        bounds=Bounds(np.append(lows / scales, 0 * flags), np.append(highs / scales, flags)),
-        constraints=LinearConstraint(
-            matrix.multiply(1 / sizes[:, None]),
-            np.hstack(lowers) / sizes,
-            np.hstack(uppers) / sizes,
-        ),
-        options={"node_limit": _MAX_NODES},
-    )
+
+    def solved(sizes: Floats, presolve: bool) -> OptimizeResult:
+        return milp(
+            np.zeros(matrix.shape[1]),
+            integrality=np.append(system.is_whole & is_free, flags),
+            bounds=Bounds(np.append(lows / scales, 0 * flags), np.append(highs / scales, flags)),
+            constraints=LinearConstraint(
+                matrix.multiply(1 / sizes[:, None]),
+                np.hstack(lowers) / sizes,
+                np.hstack(uppers) / sizes,
+            ),
+            options={"node_limit": _MAX_NODES, "presolve": presolve},
+        )
+
+    factors = [np.abs(row[row != 0]) for row in np.split(matrix.data, matrix.indptr[1:-1])]
+    least, largest = np.array([(row.min(), row.max()) for row in factors]).T
+    # The solver's tolerance is absolute, so the least factor of each row becomes about 1.
+    result = solved(np.maximum(least, largest * 1e-7), presolve=True)
     if result.x is None and result.status != 2:
         raise Undecided
+    if result.x is None and (largest > least * _TRUSTED_RATIO).any():
+        result = solved(largest, presolve=False)
     if result.x is None:
         return None
     units: Floats = result.x[:n] * scales
