@@ -21,7 +21,7 @@ class Undecided(Exception):
 def solution(system: LinearSystem, frame: Bounded) -> Floats | None:
     """Units that keep the rules, for a frame of one point; None if there are none.
 
-    They keep them only to about 10⁻⁶ of a rule's largest term, so the caller checks them.
+    A rule may be missed by about 10⁻⁶ of its largest term, so the caller checks the point.
     """
     from scipy.optimize import Bounds, LinearConstraint, OptimizeResult, milp
     from scipy.sparse import block_diag, csr_array, hstack
